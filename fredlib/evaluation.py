@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from fredlib import processes, progress
 from fredlib.augment import Augmentation
+from fredlib.checkpoint import Checkpoint
 from fredlib.data import Dataset, Split
 from fredlib.distilled import Distilled, load_distilled
 from fredlib.errors import FredlibError, unknown
@@ -125,9 +126,14 @@ def evaluate(
 
 
 def score_networks(
-    distilled: Distilled, data: Dataset, protocol: Protocol, hardware: Hardware, first: int = 0
+    distilled: Distilled,
+    data: Dataset,
+    protocol: Protocol,
+    hardware: Hardware,
+    first: int = 0,
+    checkpoint: PathLike | None = None,
 ) -> Iterator[Score]:
-    """Each network's test score, from network number `first` on."""
+    """Each network's test score, from network number `first` on. `checkpoint` serves that one."""
     data = as_task_of(distilled, data)
     assert protocol.networks
     if protocol.model == "gp":
@@ -135,16 +141,24 @@ def score_networks(
         return
 
     def score(number: int) -> Score:
-        trainer = trained_network(distilled, protocol, hardware, number)
+        own = checkpoint if number == first else None
+        trainer = trained_network(distilled, protocol, hardware, number, own)
         return score_on(trainer, distilled, data.test)
 
     yield from processes.each(score, range(first, protocol.networks))
 
 
 def trained_network(
-    distilled: Distilled, protocol: Protocol, hardware: Hardware, number: int
+    distilled: Distilled,
+    protocol: Protocol,
+    hardware: Hardware,
+    number: int,
+    checkpoint: PathLike | None = None,
 ) -> Trainer:
-    """Network `number` of the protocol, after its training on the set."""
+    """Network `number` of the protocol, after its training on the set.
+
+    Training by the papers' schedule is saved in `checkpoint` as it goes, and resumes from there.
+    """
     assert protocol.epochs
     recipe = protocol.recipe_for(distilled)
     x, y = (tensor.to(hardware.torch_device()) for tensor in distilled.decode(normalised=True))
@@ -155,18 +169,25 @@ def trained_network(
     if adam or squared:
         train_on_targets(trainer, x, y, squared, adam, protocol.epochs, seed, label)
     else:
-        _train(trainer, x, y, protocol.epochs, seed, label)
+        saved = Checkpoint(checkpoint, {"seed": seed, "epochs": protocol.epochs})
+        _train(trainer, x, y, protocol.epochs, seed, label, saved)
     if not trainer.weights.isfinite().all():
         logger.warning("Network %d diverged at lr %g.", number + 1, recipe["lr"])
     return trainer
 
 
 def score_full_data(
-    distilled: Distilled, data: Dataset, protocol: Protocol, hardware: Hardware, first: int = 0
+    distilled: Distilled,
+    data: Dataset,
+    protocol: Protocol,
+    hardware: Hardware,
+    first: int = 0,
+    checkpoint: PathLike | None = None,
 ) -> Iterator[Score]:
     """The same for networks trained on all of `data`, with the recipe of `distilled`.
 
-    Each takes one update per epoch of the protocol, as on a set of up to 256 examples.
+    Each takes one update per epoch of the protocol, as on a set of up to 256 examples. That is
+    brief, so `checkpoint` is not used.
     """
 
     def score(number: int) -> Score:
@@ -220,11 +241,20 @@ def _training_labels(distilled: Distilled, y: Tensor, form: str | None) -> tuple
     return (y if soft is None or form == "hard" else soft.to(y.device)), False
 
 
-def _train(trainer: Trainer, x: Tensor, y: Tensor, epochs: int, seed: int, label: str) -> None:
+def _train(
+    trainer: Trainer, x: Tensor, y: Tensor, epochs: int, seed: int, label: str, saved: Checkpoint
+) -> None:
     """The official schedule: epochs 0 to E inclusive, and a tenth of the rate after E/2 + 1."""
-    for epoch in progress.steps(label, epochs + 1):
+    first = 0
+    if saved.path is not None and (resumed := saved.load()):
+        first, trainer.lr = resumed[0]["epoch"], resumed[0]["lr"]
+        trainer.weights, trainer.velocity = (resumed[1][n].to(x.device) for n in ("w", "v"))
+    for epoch in progress.steps(label, epochs + 1, first):
         trainer.epoch(fetch_from(x, y), len(x), derive_seed(seed, epoch))
         _follow_schedule(trainer, epoch, epochs)
+        if saved.due() and trainer.velocity is not None:
+            position = {"epoch": epoch + 1, "lr": trainer.lr}
+            saved.save(position, {"w": trainer.weights, "v": trainer.velocity})
 
 
 def _follow_schedule(trainer: Trainer, epoch: int, epochs: int) -> None:

@@ -95,7 +95,8 @@ def seconds_in_the_book(experiments: Iterable[Experiment]) -> float:
     for experiment in experiments:
         if not isinstance(experiment, Distillation | Trial | Sizes):
             paths = (published_folder() / experiment.kind).glob("*.json")
-            total += statistics.median([Record.read(p).provenance["seconds"] for p in paths] or [0])
+            known = list(filter(None, (Record.read(path).seconds for path in paths)))
+            total += statistics.median(known or [0])
     return total
 
 

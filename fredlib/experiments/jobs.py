@@ -7,7 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import submitit
@@ -43,6 +43,8 @@ class Task(submitit.helpers.Checkpointable):
     threads: int | None = None
     #: Variables to set, or with `None` to remove.
     environment: dict[str, str | None] = field(default_factory=dict)
+    #: Only take parts off another job that runs the same experiment.
+    assisting: bool = False
 
     def __call__(self) -> None:
         for name, value in self.environment.items():
@@ -56,35 +58,46 @@ class Task(submitit.helpers.Checkpointable):
         for needed in experiment.needs():
             if not records.find(needed):
                 raise FredlibError(f"it needs {needed.name()}, which did not finish")
-        records(experiment)
+        (records.assist if self.assisting else records)(experiment)
 
 
 def run_locally(
     todo: list[Experiment], records: Records, deadline: float, workers: int
 ) -> Submitted:
-    """Keep `workers` jobs going, in order. Returns those that ended before the deadline."""
+    """Keep `workers` jobs going, in order. Returns those that ended before the deadline.
+
+    A worker with nothing of its own to do takes parts, such as networks, off a running experiment.
+    """
     executor = submitit.LocalExecutor(runs_folder() / "logs")
     waiting, submitted = list(todo), Submitted()
-    running: dict[int, str] = {}  # worker -> name
+    running: dict[int, submitit.Job[None]] = {}  # by worker
+    spare_parts: list[Experiment] = []
     while running or (waiting and time.monotonic() < deadline):
-        unsettled = {*running.values(), *(experiment.name() for experiment in waiting)}
-        ready = (e for e in list(waiting) if unsettled.isdisjoint(n.name() for n in e.needs()))
-        idle = [w for w in range(workers) if w not in running and time.monotonic() < deadline]
-        for worker, experiment in zip(idle, ready, strict=False):
+        under_way = {name for name, job in submitted.items() if job in running.values()}
+        for worker in (w for w in range(workers) if w not in running):
+            unsettled = under_way | {experiment.name() for experiment in waiting}
+            ready = [e for e in waiting if unsettled.isdisjoint(n.name() for n in e.needs())]
+            spare_parts = [e for e in spare_parts if e.name() in under_way]
+            if time.monotonic() >= deadline or not (ready or spare_parts):
+                break
+            experiment = ready[0] if ready else spare_parts.pop(0)
+            task = _local_task(experiment, records, worker, workers)
             # submitit stops the job at the deadline, which it takes in whole seconds.
             seconds = min(deadline - time.monotonic() + 1, YEAR_SECONDS)
             executor.update_parameters(timeout_min=seconds / 60, signal_delay_s=0)
             with _without_stderr():
-                job = executor.submit(_local_task(experiment, records, worker, workers))
-            running[worker], submitted[experiment.name()] = experiment.name(), job
-            waiting.remove(experiment)
-            logger.warning("Running %s; progress is in %s", experiment.name(), job.paths.stderr)
-        _wait_for_one([submitted[name] for name in running.values()])
-        for worker, name in list(running.items()):
-            if submitted[name].done():
-                del running[worker]
-                if time.monotonic() >= deadline:
-                    del submitted[name]
+                job = running[worker] = executor.submit(replace(task, assisting=not ready))
+            if ready:
+                submitted[experiment.name()] = job
+                under_way.add(experiment.name())
+                waiting.remove(experiment)
+                spare_parts += [experiment] * (experiment.part_count() - 1)
+                logger.warning("Running %s; progress is in %s", experiment.name(), job.paths.stderr)
+        _wait_for_one(list(running.values()))
+        ended = [job for job in running.values() if job.done()]
+        running = {worker: job for worker, job in running.items() if job not in ended}
+        if time.monotonic() >= deadline:
+            submitted = {name: job for name, job in submitted.items() if job not in ended}
     return submitted
 
 

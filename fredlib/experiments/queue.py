@@ -70,6 +70,9 @@ def work_through(
         ended = jobs.run_locally(todo, records, deadline, workers or 1)
     else:
         ended = jobs.run_on_slurm(todo, records, deadline, workers, slurm) if todo else {}
+    if records.mode == "publish":
+        for experiment in to_do(todo, records):
+            records.shelve(experiment)
     outcome = Outcome()
     for experiment in experiments:
         causes = [each.name() for each in to_do([experiment], records)]

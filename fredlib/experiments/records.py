@@ -5,20 +5,21 @@ import os
 import re
 import shlex
 import shutil
-import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from fredlib.data import Dataset
 from fredlib.errors import FredlibError, unknown
 from fredlib.experiments.profiles import Profile
-from fredlib.experiments.provenance import checkout, provenance
+from fredlib.experiments.provenance import checkout
+from fredlib.experiments.sittings import UNKNOWN, read_sittings, sitting, total
 from fredlib.experiments.sources import load_source
-from fredlib.files import write_bytes, write_json
+from fredlib.files import replacing_folder, write_bytes, write_json
 from fredlib.settings import Json, fingerprint
 
 RECORD_FORMAT = 1
@@ -42,6 +43,15 @@ def runs_folder() -> Path:
     return Path(os.environ.get("FREDLIB_RUNS") or (checkout() or Path()) / "runs")
 
 
+def work_folder(experiment: "Experiment") -> Path:
+    """Where an unfinished experiment keeps its checkpoints and the log of its sittings."""
+    return runs_folder() / "work" / experiment.name()
+
+
+def _shelf(experiment: "Experiment") -> Path:
+    return published_folder() / "unfinished" / experiment.name()
+
+
 @dataclass
 class Workspace:
     """What a running experiment may use."""
@@ -54,6 +64,8 @@ class Workspace:
     def __post_init__(self) -> None:
         self.checksums: dict[str, str] = {}
         self.attachments: dict[str, bytes] = {}
+        #: What the parts of one sitting share, so that it is loaded once.
+        self.memory: dict[str, Any] = {}
 
     def load(
         self, source: str, size: int | None = None, label_column: str | None = None
@@ -66,6 +78,24 @@ class Workspace:
     def attach(self, suffix: str, content: bytes) -> None:
         """Keep a small file beside the record; `Record.file(suffix)` finds it."""
         self.attachments[suffix] = content
+
+    def part_file(self, number: int) -> Path:
+        """Where the results of a finished part are."""
+        return self.folder / f"part-{number}.json"
+
+    def part_lock(self, number: int) -> FileLock:
+        """Held by the process that computes a part. It lies beside the folder and outlives it."""
+        return FileLock(self.folder.with_name(f"{self.folder.name}.{number}.lock"))
+
+    def parts(self, experiment: "Experiment") -> list[Json]:
+        """The results of all its parts. Those that another process is computing are waited for."""
+        numbers = range(experiment.part_count())
+        for patience in (0, -1):  # first the parts that are free, then the others
+            for number in numbers:
+                with suppress(Timeout), self.part_lock(number).acquire(patience):
+                    if not self.part_file(number).exists():
+                        write_json(self.part_file(number), experiment.run_part(self, number))
+        return [json.loads(self.part_file(number).read_bytes()) for number in numbers]
 
 
 class Experiment(ABC):
@@ -89,6 +119,14 @@ class Experiment(ABC):
     def needs(self) -> list["Experiment"]:
         """Experiments whose records `run` reads. They are made first, and timed by themselves."""
         return []
+
+    def part_count(self) -> int:
+        """How many independent parts it has. Several processes can share them out."""
+        return 0
+
+    def run_part(self, workspace: Workspace, number: int) -> Json:
+        """Compute one part. `run` gets them all from `Workspace.parts`."""
+        raise NotImplementedError
 
     def spec(self) -> Json:
         """Its entry in a list of experiments."""
@@ -129,6 +167,22 @@ class Record:
 
     def __repr__(self) -> str:
         return f"Record({self.path.stem})"
+
+    @property
+    def sittings(self) -> list[Json]:
+        """The commit, date, versions, hardware and seconds of each stretch of work on the run.
+
+        A record without this list describes its last sitting alone, so if it was resumed, the work
+        before that is one entry whose values are all `None`.
+        """
+        made = self.provenance
+        last = {name: made.get(name) for name in UNKNOWN}
+        return made.get("sittings") or ([UNKNOWN, last] if made.get("resumed") else [last])
+
+    @property
+    def seconds(self) -> float | None:
+        """The time of all sittings on the clock, or `None` if some of it is unknown."""
+        return total(self.sittings, "seconds")
 
     def file(self, suffix: str) -> Path:
         """A file that the experiment attached."""
@@ -175,8 +229,16 @@ class Records:
             )
         for needed in experiment.needs():
             self(needed)
-        with self.lock(experiment):
+        lock = self.lock(experiment)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            self.assist(experiment)
+            lock.acquire()
+        try:
             return self.find(experiment) or self._compute(experiment)
+        finally:
+            lock.release()
 
     def find(self, experiment: Experiment) -> Record | None:
         """The record, if it can be had without computing."""
@@ -193,17 +255,37 @@ class Records:
         path.parent.mkdir(parents=True, exist_ok=True)
         return FileLock(path)
 
+    def assist(self, experiment: Experiment) -> None:
+        """Compute those parts of a running experiment that no other process has taken."""
+        workspace = Workspace(work_folder(experiment), self)
+        for number in range(experiment.part_count()):
+            with suppress(Timeout), workspace.part_lock(number).acquire(blocking=False):
+                # In this order, because a run writes its record before it deletes its parts.
+                if not workspace.part_file(number).exists() and not self.find(experiment):
+                    with sitting(workspace.folder, self.device):
+                        results = experiment.run_part(workspace, number)
+                        write_json(workspace.part_file(number), results)
+
+    def shelve(self, experiment: Experiment) -> None:
+        """Copy an unfinished run into the book's results, so that it can go on anywhere."""
+        if work_folder(experiment).exists():
+            with replacing_folder(_shelf(experiment)) as new:
+                partial = shutil.ignore_patterns(".*")
+                shutil.copytree(work_folder(experiment), new, ignore=partial, dirs_exist_ok=True)
+
     def _compute(self, experiment: Experiment) -> Record:
-        name = experiment.name()
-        workspace = Workspace(runs_folder() / "work" / name, self)
-        resumed = workspace.folder.exists()
-        wall, cpu = time.monotonic(), time.process_time()
-        results = experiment.run(workspace)
-        made = provenance(self.device) | {
+        name, workspace = experiment.name(), Workspace(work_folder(experiment), self)
+        if not (self.rerun or workspace.folder.exists()) and _shelf(experiment).exists():
+            shutil.copytree(_shelf(experiment), workspace.folder)
+        with sitting(workspace.folder, self.device):
+            results = experiment.run(workspace)
+        sittings = read_sittings(workspace.folder)
+        made = sittings[-1] | {
             "data_checksums": workspace.checksums,
-            "seconds": round(time.monotonic() - wall, 1),
-            "cpu_seconds": round(time.process_time() - cpu, 1),
-            "resumed": resumed,  # if so, the times cover the last stretch only
+            "seconds": total(sittings, "seconds"),
+            "cpu_seconds": total(sittings, "cpu_seconds"),
+            "resumed": len(sittings) > 1,
+            "sittings": sittings,
         }
         path = self.folder / f"{name}.json"
         for suffix, content in workspace.attachments.items():
@@ -211,5 +293,7 @@ class Records:
         parts = {"settings": experiment.settings(), "results": results, "provenance": made}
         write_json(path, {"format": RECORD_FORMAT, "kind": experiment.kind, **parts})
         shutil.rmtree(workspace.folder, ignore_errors=True)
+        if self.folder == published_folder():
+            shutil.rmtree(_shelf(experiment), ignore_errors=True)
         self._fresh[name] = Record.read(path)
         return self._fresh[name]

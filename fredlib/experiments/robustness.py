@@ -44,6 +44,9 @@ class Robustness(Trial):
     def settings(self) -> Json:
         return super().settings() | {"tests": self.tests}
 
+    def part_count(self) -> int:
+        return 0  # all networks meet each corrupted split while it is in memory
+
     def run(self, workspace: Workspace) -> Json:
         made = workspace.records(self.distillation)
         small, data = distilled_set(made), self.distillation.dataset(workspace)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from pathlib import Path
 from typing import Any
 
 from fredlib import evaluation
@@ -12,7 +13,6 @@ from fredlib.distilled import Distilled, load_distilled
 from fredlib.evaluation import Protocol, score_full_data, score_networks
 from fredlib.experiments.records import Experiment, Record, Records, Workspace
 from fredlib.experiments.sources import holds_table, identify_data, load_source
-from fredlib.files import write_json
 from fredlib.hardware import Hardware
 from fredlib.losses.elbo import AUTOENCODER_OPTIONS
 from fredlib.plan import Plan
@@ -122,7 +122,7 @@ def distilled_set(record: Record) -> Distilled:
 
 
 class Trial(Experiment):
-    """One call of `evaluate` on a `Distillation`'s set. It resumes network by network.
+    """One call of `evaluate` on a `Distillation`'s set. Each network is a part of its own.
 
     `engine` is part of the key only when it is given, which a comparison of engines does.
     """
@@ -157,16 +157,36 @@ class Trial(Experiment):
         """What to train on, and any results that describe it. Controls replace the set."""
         return small, {}
 
-    def run(self, workspace: Workspace) -> Json:
-        made, data = workspace.records(self.distillation), self.distillation.dataset(workspace)
-        small, described = self.subject(distilled_set(made), data)
+    def part_count(self) -> int:
+        assert self.protocol.networks
+        return 1 if self.protocol.model == "gp" else self.protocol.networks
+
+    def run_part(self, workspace: Workspace, number: int) -> Json:
+        """The score of one network."""
+        made, data, small, _ = self._inputs(workspace)
+        checksum = made["set_checksum"]
+        earlier = workspace.folder / f"{checksum}.json"  # as runs without a log of sittings left it
+        if earlier.exists() and number < len(scores := json.loads(earlier.read_bytes())):
+            return {"set_checksum": checksum, "score": scores[number]}
         hardware = Hardware.of(workspace.records.device, self.engine)
-        so_far = workspace.folder / f"{made['set_checksum']}.json"
-        done = json.loads(so_far.read_bytes()) if so_far.exists() else []
-        for score in self.scores(small, data, self.protocol, hardware, len(done)):
-            done.append(score)
-            write_json(so_far, done)
-        scores = Evaluation.of([Score(*each) for each in done], {})
+        checkpoint = workspace.folder / f"{checksum}-{number}.safetensors"
+        score = next(self.scores(small, data, self.protocol, hardware, number, checkpoint))
+        checkpoint.unlink(missing_ok=True)
+        return {"set_checksum": checksum, "score": score}
+
+    def _inputs(self, workspace: Workspace) -> tuple[Record, Dataset, Distilled, Json]:
+        """The distillation's record, its data, and the two halves of `subject`."""
+        if "inputs" not in workspace.memory:
+            made, data = workspace.records(self.distillation), self.distillation.dataset(workspace)
+            workspace.memory["inputs"] = made, data, *self.subject(distilled_set(made), data)
+        return workspace.memory["inputs"]
+
+    def run(self, workspace: Workspace) -> Json:
+        made, _, _, described = self._inputs(workspace)
+        for path in filter(Path.exists, map(workspace.part_file, range(self.part_count()))):
+            if json.loads(path.read_bytes())["set_checksum"] != made["set_checksum"]:
+                path.unlink()  # the set has been distilled again since
+        scores = Evaluation.of([Score(*part["score"]) for part in workspace.parts(self)], {})
         return {
             "accuracies": scores.accuracies,
             "mean": scores.mean,

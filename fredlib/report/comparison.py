@@ -19,8 +19,10 @@ def show_comparison(found: Comparison, made: Record) -> None:
     plt.show()
     table(found.rows(), f"{escape(made.settings['data'])}: {schedule(made)}. {found.method()}")
     table(found.class_rows(), "Accuracy (%) within each class, of the same networks.")
-    part = "Its last stretch, after resuming," if made.provenance["resumed"] else "Distilling"
-    say(
-        f"{part} took {made.provenance['seconds']:,.0f} s on the clock, whatever else was running "
-        f"({machine(made)})."
-    )
+    if made.seconds is None:
+        say("Distilling was resumed, and the time of its first part is unknown.")
+    else:
+        say(
+            f"Distilling took {made.seconds:,.0f} s on the clock, whatever else was running "
+            f"({machine(made)})."
+        )
