@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 #: The newest that can be read. A file states the oldest that describes it.
 FORMAT_VERSION = 2
 HEADER_KEY = "fredlib"
+
+logger = logging.getLogger(__name__)
 
 
 def _versions() -> dict[str, str]:
@@ -80,6 +83,13 @@ class Distilled:
     def is_regression(self) -> bool:
         """Whether the labels are quantities, not classes."""
         return self.fit is not None and self.fit.target_scale is not None
+
+    @property
+    def privacy(self) -> str:
+        """`"guaranteed"`, `"none"`, or `"unverified"` if its schema may come from private rows."""
+        if not self.settings.get("private"):
+            return "none"
+        return "guaranteed" if self.settings.get("schema") == "declared" else "unverified"
 
     @property
     def labels(self) -> Tensor | None:
@@ -161,10 +171,11 @@ class Distilled:
         return DecodedSet(x, labels, self.classes)
 
     def __repr__(self) -> str:
+        privacy = "" if self.privacy == "none" else f", privacy {self.privacy}"
         return (
             f"Distilled({len(self.decode(normalised=True)[1]):,} examples of shape {self.shape} "
             f"in {self.numbers():,} numbers, "
-            f"{'regression' if self.is_regression else f'{len(self.classes)} classes'})"
+            f"{'regression' if self.is_regression else f'{len(self.classes)} classes'}{privacy})"
         )
 
 
@@ -221,4 +232,10 @@ def load_distilled(path: PathLike) -> Distilled:
         AttributeError,
     ) as error:
         raise FredlibError(f"{path} is damaged: {type(error).__name__}: {error}") from error
+    if distilled.privacy == "unverified":
+        logger.warning(
+            "The privacy guarantee of %s is unverified: its classes, scale, columns or split may "
+            "have been inferred from the private rows. Distil it again before you share it.",
+            path,
+        )
     return distilled

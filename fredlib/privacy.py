@@ -7,6 +7,7 @@ each of sensitivity 1 after clipping, which are released with Gaussian noise.
 import functools
 import math
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fredlib.data import Normalisation, load_dataset
+from fredlib.data import Dataset, Normalisation
+from fredlib.data.declared import Schema, load_declared
 from fredlib.distilled import Distilled
 from fredlib.errors import FredlibError, unknown
 from fredlib.fit import Fit, centred_one_hot
@@ -75,25 +77,45 @@ def clipped_sums(a: Tensor, y: Tensor, clip: float) -> tuple[Tensor, Tensor]:
 
 @torch.no_grad()
 def distill_privately(
-    data: Any, limits: tuple[Any, Any], *, noise_seed: int | None = None, **options: Any
+    data: Any,
+    limits: tuple[Any, Any],
+    *,
+    classes: Sequence[Any] | None = None,
+    columns: Sequence[str] | Mapping[str, Sequence[Any] | None] | None = None,
+    label_column: str | None = None,
+    shape: Sequence[int] | None = None,
+    noise_seed: int | None = None,
+    **options: Any,
 ) -> Distilled:
     """A set that is (ε, δ)-private against adding or removing one row of the training split.
 
+    Nothing is inferred from the rows, and none is held out. Every argument but the rows is public,
+    and so are the shape and type of an example and the name of a file.
+
     Args:
-        data: A `Dataset`, or anything that `load_dataset` takes. Its name, shape and class names
-            are treated as public.
+        data: Arrays, a `.npz` file, a torch Dataset, a folder of classes, a CSV file or a
+            DataFrame; a published set's name; or a `Dataset` that you built yourself.
         limits: Public (lowest, highest) values: two numbers, or two per column or channel. Values
-            beyond them are clipped. For 8-bit images they are (0, 1).
+            beyond them are clipped. For 8-bit images they are (0, 1). A missing value becomes
+            their middle.
+        classes: The possible labels. A row with another label is left out.
+        columns: A table's features, as a list of names or as `{name: categories or None}`.
+        label_column: The name of a table's labels.
+        shape: For pictures, the (1 or 3, height, width) to bring them to.
         noise_seed: For experiments only. Anyone who knows it can subtract the noise.
         **options: `epsilon`, `delta`, `points`, `clip` and `seed`.
+
+    Returns:
+        Random points with private labels. Use its `predict`.
     """
     for name in options.keys() - PrivacySettings.names():
         raise unknown("option", name, PrivacySettings.names())
-    settings, data = PrivacySettings.from_options(options), load_dataset(data)
+    settings = PrivacySettings.from_options(options)
+    data = load_declared(data, Schema(classes, columns, label_column, shape))
     if data.is_regression:
         raise FredlibError("private distillation needs classes")
     layout = Layout(data.shape, len(data.classes))
-    normalisation = _from_limits(limits, data.shape[0])
+    normalisation = _from_limits(limits, data)
     points = _random_points(settings.points, data.shape, stream(settings.seed, "private points"))
     z = points.flatten(1)
     kernel = make_kernel("rbf", lengthscale=math.sqrt(z.shape[1]))
@@ -102,7 +124,8 @@ def distill_privately(
     length = math.sqrt(1 - 1 / layout.classes)  # of every centred one-hot target
     aa, ay = factor.new_zeros(len(z), len(z)), factor.new_zeros(len(z), layout.classes)
     for x, y in zip(data.train.x.split(2048), data.train.y.split(2048), strict=True):
-        a = features(kernel, z, factor, normalisation(x).clamp(-1, 1).flatten(1).double())
+        within_limits = normalisation(x).nan_to_num().clamp(-1, 1)
+        a = features(kernel, z, factor, within_limits.flatten(1).double())
         sums = clipped_sums(a, centred_one_hot(y, layout.classes) / length, settings.clip)
         aa, ay = aa + sums[0], ay + sums[1]
     sigma = noise_multiplier(settings.epsilon, settings.delta)
@@ -114,24 +137,32 @@ def distill_privately(
     values = values.clamp(min=0) + NOISE / settings.clip**2 + sigma * math.sqrt(len(z) / 2)
     labels = factor @ (vectors / values) @ vectors.T @ ay * length / settings.clip
     model = {"kernel": describe("rbf", kernel), "ridge": float(ridge)}
+    guarantee = {"private": noise_seed is None, "sigma": sigma, "schema": "declared"}
     return Distilled(
         Pixels(StorageSettings(), layout, {"pixels": points[None]}),
         data.classes,
         normalisation,
         {"network": "two-layer", "augment": "none", "optimizer": "adam", "lr": 1e-3},
-        {"data": data.name, **settings.as_json(), "private": noise_seed is None, "sigma": sigma},
+        {"data": data.name, **settings.as_json(), **guarantee, **data.table_settings()},
         fit=Fit({"labels": labels.float()}, model),
     )
 
 
-def _from_limits(limits: tuple[Any, Any], channels: int) -> Normalisation:
-    """The map of the limits onto -1 and 1."""
+def _from_limits(limits: tuple[Any, Any], data: Dataset) -> Normalisation:
+    """The map of the limits onto -1 and 1. A category's feature lies between 0 and 1."""
+    channels = len(data.categories) or data.shape[0]
     try:
         low, high = (torch.tensor(np.array(v, np.float32)).expand(channels) for v in limits)
     except (TypeError, ValueError, RuntimeError) as error:
         raise FredlibError(
             f"limits must be (lowest, highest), each 1 or {channels} numbers"
         ) from error
+    if any(data.categories):
+        widths = torch.tensor([len(categories) for categories in data.categories])
+        low, high = (
+            limit.masked_fill(widths > 0, value).repeat_interleave(widths.clamp(min=1))
+            for limit, value in ((low, 0), (high, 1))
+        )
     if not ((low < high) & (high - low).isfinite()).all():
         raise FredlibError("each lowest limit must be finite and below its highest")
     return Normalisation((low + high) / 2, (high - low) / 2)

@@ -15,6 +15,12 @@ from fredlib.data import Split
 from fredlib.randomness import stream
 
 
+@pytest.fixture
+def toy(toy):
+    """The toy's classes are fixed before its rows are drawn, so they are declared."""
+    return lambda **sizes: dataclasses.replace(toy(**sizes), inferred=False)
+
+
 @pytest.mark.parametrize("epsilon", [1.0, 8.0])
 def test_the_noise_meets_the_exact_gaussian_mechanism_with_little_to_spare(epsilon):
     def delta(sigma):
@@ -64,9 +70,8 @@ def test_results_are_those_of_the_current_revision(toy):
 def test_the_labels_carry_the_noise_that_the_accountant_asked_for():
     """With one point the label is known in closed form, and so is its spread over the noise."""
     x, y = np.zeros((2000, 2), np.float32), np.arange(2000) % 2
-    data = fredlib.load_dataset(((x, y), (x, y)))
     sets = [
-        privacy.distill_privately(data, (-1, 1), points=1, clip=0.1, noise_seed=s)
+        privacy.distill_privately((x, y), (-1, 1), classes=[0, 1], points=1, clip=0.1, noise_seed=s)
         for s in range(150)
     ]
     expected = privacy.noise_multiplier(1.0, 1e-5) * math.sqrt(0.5) / 0.1 / 2000

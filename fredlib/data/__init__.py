@@ -1,5 +1,6 @@
 """Loading data: by name, from a file, or from memory."""
 
+import dataclasses
 import logging
 import os
 from collections.abc import Mapping
@@ -60,12 +61,14 @@ def load_dataset(
         label_column: The name or position of a table's labels; the last column by default.
         regression: Whether the labels of a table, or of `(x, y)`, are quantities, not classes.
     """
+    is_users = not (isinstance(source, Dataset) or (isinstance(source, str) and is_named(source)))
     source = tables.load_table(source, label_column, regression) or source
     if size is not None:
         if type(size) is not int or size < 1:
             raise FredlibError(f"size must be a whole number of at least 1, not {size!r}")
         limits.check_example((3, size, size))
-    return resized(_read(source, size), size)
+    data = resized(_read(source, size), size)
+    return dataclasses.replace(data, inferred=True) if is_users else data
 
 
 def _read(source: Any, size: int | None) -> Dataset:

@@ -4,7 +4,8 @@ import dataclasses
 import logging
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +34,17 @@ logger = logging.getLogger(__name__)
 
 
 def from_npz(path: Path) -> Dataset:
-    """Read a `.npz` file. Pickled arrays are refused, and large uncompressed ones mapped."""
+    """Read a `.npz` file with the keys that `from_mapping` takes."""
+    with open_npz(path) as arrays:
+        return from_mapping(path.stem, arrays)
+
+
+@contextmanager
+def open_npz(path: Path) -> Iterator[Mapping[str, Any]]:
+    """A `.npz` file's arrays. Pickled ones are refused, and large uncompressed ones mapped."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            return from_mapping(path.stem, MappedNpz(path, arrays))
+            yield MappedNpz(path, arrays)
     except FredlibError:
         raise
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -66,16 +74,16 @@ def from_mapping(name: str, arrays: Mapping[str, Any]) -> Dataset:
 
 def from_torch(splits: Sequence[Any], size: int | None) -> Dataset:
     """A training and perhaps a test Dataset, which yield (example, label)."""
-    items = [_items(split) for split in splits]
+    items = [pairs_of(split) for split in splits]
     name, examples = type(splits[0]).__name__, [pair[0] for pairs in items for pair in pairs]
     if all(isinstance(example, Image.Image) for example in examples):
         x = stack_pictures(examples, size, name).numpy()
     else:
-        arrays = list(map(_as_array, examples))
+        arrays = list(map(as_array, examples))
         if len(shapes := {array.shape for array in arrays}) > 1:
             raise FredlibError(f"the examples differ in shape: {sorted(shapes)[:3]}")
         x = np.stack(arrays)
-    y = _as_array([_as_array(pair[1]) for pairs in items for pair in pairs])
+    y = as_array([as_array(pair[1]) for pairs in items for pair in pairs])
     cut, names = len(items[0]), list(map(_class_names, splits))
     if names[0] and names[-1] and names[0] != names[-1]:  # each numbered the classes that it has
         if unseen := sorted(set(names[1]) - set(names[0])):
@@ -89,7 +97,7 @@ def from_torch(splits: Sequence[Any], size: int | None) -> Dataset:
 
 def with_names(data: Dataset, names: Any) -> Dataset:
     """Call the class with the label `i` `names[i]`. Labels that are no such positions stay."""
-    names = [str(name) for name in _as_array(names).astype(str).ravel()]
+    names = [str(name) for name in as_array(names).astype(str).ravel()]
     if not all(label.isdecimal() and int(label) < len(names) for label in data.classes):
         if not set(data.classes) <= set(names):
             logger.warning("The labels of %s do not count its class names from 0.", data.name)
@@ -107,7 +115,8 @@ def _class_names(split: Any) -> list[str]:
     return [str(name[0] if isinstance(name, tuple) else name) for name in names]  # synonyms
 
 
-def _items(split: Any) -> list[Pair]:
+def pairs_of(split: Any) -> list[Pair]:
+    """The (example, label) pairs of a torch Dataset."""
     iterable = isinstance(split, torch.utils.data.IterableDataset)
     pairs = list(split) if iterable else [split[index] for index in range(len(split))]
     if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
@@ -153,7 +162,8 @@ def from_test_arrays(name: str, test: Pair) -> Dataset:
     return Dataset.test_only(name, split, tuple(map(str, values)))
 
 
-def _as_array(values: Any) -> np.ndarray:
+def as_array(values: Any) -> np.ndarray:
+    """A tensor, a list or an array as an array."""
     if isinstance(values, Tensor):
         return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
     try:
@@ -169,7 +179,7 @@ def _split(x: Tensor, y: np.ndarray, which: str) -> Split:
 
 
 def _examples(values: Any, which: str) -> Tensor:
-    x = _as_array(values)
+    x = as_array(values)
     if x.dtype.kind not in "buif" or not 2 <= x.ndim <= 5 or x.size == 0:
         raise FredlibError(
             f"the {which} examples must be a non-empty array of numbers with 2 to 5 axes, "
@@ -177,7 +187,7 @@ def _examples(values: Any, which: str) -> Tensor:
         )
     limits.check_example(x.shape[1:])
     if isinstance(values, np.memmap) and x.ndim > 2 and x.dtype == np.uint8:
-        return as_tensor(_channels_first(x))  # it stays on disk, in the order it has there
+        return as_tensor(channels_first(x))  # it stays on disk, in the order it has there
     if x.ndim > 2 and x.dtype.kind in "ui" and x.min() >= 0 and x.max() <= 255:
         x = x.astype(np.uint8, copy=False)  # 8-bit images, whichever integer type holds them
     else:
@@ -185,10 +195,10 @@ def _examples(values: Any, which: str) -> Tensor:
         finite = np.isfinite(x).reshape(len(x), -1).all(1)
         if not finite.all():
             raise FredlibError(f"{which} example {finite.argmin()} has a NaN or infinite value")
-    return torch.from_numpy(np.require(_channels_first(x), requirements=["C", "W"]))
+    return torch.from_numpy(np.require(channels_first(x), requirements=["C", "W"]))
 
 
-def _channels_first(x: np.ndarray) -> np.ndarray:
+def channels_first(x: np.ndarray) -> np.ndarray:
     """An axis of at most four values, first or last, is the channels; else there is one channel."""
     if x.ndim == 2 or x.shape[1] <= MOST_CHANNELS:
         return x
@@ -200,7 +210,7 @@ def _channels_first(x: np.ndarray) -> np.ndarray:
 
 
 def _labels(values: Any, which: str) -> np.ndarray:
-    y = _as_array(values)
+    y = as_array(values)
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
     elif y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all():

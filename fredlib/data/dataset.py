@@ -5,6 +5,7 @@ import functools
 import hashlib
 import logging
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -75,6 +76,8 @@ class Dataset:
     validation: Split | None = None
     #: If the test split was cut from the source's examples, the checksum of the rest.
     held_out: str | None = None
+    #: Whether `load_dataset` worked out the classes, scale or split from a user's examples.
+    inferred: bool = False
 
     @classmethod
     def holding_out(cls, name: str, examples: Split, classes: tuple[str, ...]) -> "Dataset":
@@ -116,6 +119,15 @@ class Dataset:
     def checksum(self) -> str:
         """The digests of both splits."""
         return f"{self.train.checksum}-{self.test.checksum}"
+
+    def table_settings(self) -> dict[str, Any]:
+        """A table's label column, columns and categories, as a distilled file keeps them."""
+        found = {
+            "label_column": self.label_column,
+            "columns": list(self.columns) or None,
+            "categories": list(map(list, self.categories)) if any(self.categories) else None,
+        }
+        return {name: value for name, value in found.items() if value is not None}
 
     def for_tuning(self) -> "Dataset":
         """The set without its test split: the validation split takes its place.

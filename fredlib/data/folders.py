@@ -113,17 +113,18 @@ def _refuse_hidden_splits(classes: list[Path]) -> None:
 def _list_classes(folder: Path, skipped: list[Path]) -> Listing:
     listing = {}
     for entry in _entries(folder):
-        if entry.is_dir() and (files := list(_images_under(entry, skipped))):
+        if entry.is_dir() and (files := list(images_under(entry, skipped))):
             listing[unicodedata.normalize("NFC", entry.name)] = files  # macOS splits accents off
         else:
             skipped.append(entry)
     return listing
 
 
-def _images_under(folder: Path, skipped: list[Path]) -> Iterator[Path]:
+def images_under(folder: Path, skipped: list[Path]) -> Iterator[Path]:
+    """The pictures at any depth, in order. Other files are added to `skipped`."""
     for entry in _entries(folder):
         if entry.is_dir() and not entry.is_symlink():  # a link could lead in a circle
-            yield from _images_under(entry, skipped)
+            yield from images_under(entry, skipped)
         elif entry.suffix.lower() in SUFFIXES:
             yield entry
         else:

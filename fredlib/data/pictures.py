@@ -36,7 +36,7 @@ def stack_pictures(pictures: Sequence[Picture], size: int | None, name: str) -> 
     width, height = (size, size) if size else _common_size(pictures, name)
     limits.check_example((3, height, width))
     decoded = (
-        _decode(pictures[index], (width, height))
+        decode_picture(pictures[index], (width, height))
         for index in progress.steps(f"reading {name}", len(pictures))
     )
     x = concatenate(decoded, (len(pictures), 3, height, width), torch.uint8)
@@ -67,7 +67,7 @@ def _common_size(pictures: Sequence[Picture], name: str) -> tuple[int, int]:
     return sizes.pop()
 
 
-def _decode(picture: Picture, size: tuple[int, int]) -> Tensor:
+def decode_picture(picture: Picture, size: tuple[int, int]) -> Tensor:
     """(1, 3, H, W): upright, on white, and cropped to the shape of `size`."""
     with _opened(picture) as image:
         image.draft(None, (8 * size[0], 8 * size[1]))  # a large JPEG need not be decoded whole
