@@ -55,17 +55,16 @@ refresh records: $(READY) ## Rewrite the committed outputs; `records` also compu
 	for name in $(CHAPTERS) $(SUMMARIES); do echo "executing $$name"; \
 	  $(RUN) jupyter nbconvert --log-level WARN --execute --inplace --coalesce-streams \
 	    --ExecutePreprocessor.record_timing=False notebooks/$$name.ipynb || exit; done
-	$(RUN) python -m fredlib.report.scoreboard > book/results/scoreboard.json
-	$(RUN) python -m fredlib.cli.parser
+	$(RUN) python -m fredbook.report.scoreboard > book/results/scoreboard.json
 	$(RUN) jupyter nbconvert --log-level WARN --to markdown --output-dir _build/index notebooks/index.ipynb
 	cp _build/index/index_files/*.png book/distilled.png
 
 verify: $(READY) ## Score the sets in book/results/sets again; it needs their data
-	FREDLIB_VERIFY="$${FREDLIB_DATA:-$$HOME/.cache/fredlib}" $(RUN) pytest -q -s tests/test_book.py \
+	FREDLIB_VERIFY="$${FREDLIB_DATA:-$$HOME/.cache/fredlib}" $(RUN) pytest -q -s tests/book/test_book.py \
 	  -k "named_set_scores$(if $(SETS), and ($(SETS)))"
 
 bench: $(READY) ## Time the fast engine against the plain one
-	$(RUN) python -m fredlib.benchmark
+	$(RUN) python -m fredbook.benchmark
 
 setup: $(READY)
 

@@ -3,17 +3,19 @@
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
-from fredlib.errors import FredlibError
-from fredlib.version import __version__
+from fredlib import _moved
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.version import __version__
 
 if TYPE_CHECKING:
-    from fredlib.comparison import Comparison, compare
     from fredlib.data import Dataset, load_dataset
     from fredlib.distillation import Diverged, distill
     from fredlib.distilled import Distilled, load_distilled
     from fredlib.evaluation import evaluate
-    from fredlib.imports import import_distilled
-    from fredlib.scores import Evaluation
+    from fredlib.evaluation.comparison import Comparison, compare
+    from fredlib.evaluation.imports import import_distilled
+    from fredlib.evaluation.scores import Evaluation
+    from fredlib.registry import register
 
 __all__ = [
     "Comparison",
@@ -29,15 +31,28 @@ __all__ = [
     "import_distilled",
     "load_dataset",
     "load_distilled",
+    "register",
 ]
 
-_MODULES = ("data", "distillation", "distilled", "evaluation", "imports", "comparison")
+_HOMES = {
+    "data": ("Dataset", "load_dataset"),
+    "distillation": ("Diverged", "distill"),
+    "distilled": ("Distilled", "load_distilled"),
+    "evaluation": ("evaluate",),
+    "evaluation.comparison": ("Comparison", "compare"),
+    "evaluation.imports": ("import_distilled",),
+    "evaluation.scores": ("Evaluation",),
+    "registry": ("register",),
+}
+
+_moved.install()
 
 
 def __getattr__(name: str) -> Any:
     """Import the engine on first use, so that `fredlib --help` does not wait for PyTorch."""
-    if name in __all__:
-        return next(getattr(m, name) for m in map(__getattr__, _MODULES) if hasattr(m, name))
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"fredlib.{home}"), name)
     if not name.startswith("_") and importlib.util.find_spec(f"fredlib.{name}"):
         return importlib.import_module(f"fredlib.{name}")
     raise AttributeError(f"module 'fredlib' has no attribute {name!r}")

@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fredlib.errors import FredlibError, unknown
+from fredlib.runtime.errors import FredlibError, unknown
 
 
 def _between(low: float, high: float, uniform: Tensor) -> Tensor:

@@ -14,10 +14,10 @@ import torch
 from scipy import special
 from torch import Tensor
 
-from fredlib.errors import FredlibError
 from fredlib.gp.collapsed import add_ridge, cholesky, collapsed_elbo, features, prior_factor
 from fredlib.gp.kernels import diagonal, gram
 from fredlib.gp.starts import DPP, greedy
+from fredlib.runtime.errors import FredlibError
 
 if TYPE_CHECKING:  # fredlib.gp must be first to import GPyTorch, whose warning it silences
     from gpytorch.kernels import Kernel

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fredlib.errors import FredlibError
+from fredlib.runtime.errors import FredlibError
 from fredlib.transforms import Transform
 
 

@@ -15,7 +15,7 @@ import torch
 import torch_dct
 from torch import Tensor
 
-from fredlib.errors import FredlibError, unknown
+from fredlib.runtime.errors import FredlibError, unknown
 
 # A transform's matrix grows with the square of the side.
 LONGEST_DCT_MATRIX, LONGEST_WAVELET_SIDE = 1024, 4096

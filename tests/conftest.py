@@ -5,8 +5,8 @@ from hypothesis import settings
 
 import fredlib
 from fredlib.distillation import pose_problem
-from fredlib.hardware import Hardware
-from fredlib.plan import Plan
+from fredlib.distillation.plan import Plan
+from fredlib.runtime.hardware import Hardware
 
 settings.register_profile(
     "fredlib", derandomize=True, deadline=None, max_examples=25, database=None

@@ -5,7 +5,7 @@ import torch
 
 from fredlib import FredlibError
 from fredlib.augment import FAMILIES, Augmentation
-from fredlib.randomness import stream
+from fredlib.runtime.randomness import stream
 
 
 @pytest.mark.parametrize("family", FAMILIES)

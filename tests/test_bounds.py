@@ -10,7 +10,7 @@ from torch.distributions import MultivariateNormal, kl_divergence
 
 from fredlib import FredlibError, bounds
 from fredlib.gp.kernels import gram, make_kernel
-from fredlib.randomness import stream
+from fredlib.runtime.randomness import stream
 
 
 def exact_gp(name="laplace", rows=30, d=3, seed=0):

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 import fredlib
-from fredlib.cli import HELP_FOLDER, main
-from fredlib.cli.parser import build_parsers
-from fredlib.plan import option_owners
+from fredlib.cli import main
+from fredlib.distillation.plan import option_owners
 
 
 @pytest.fixture(autouse=True)
@@ -82,19 +81,11 @@ def test_every_option_is_a_flag(capsys):
         assert all(f"--{name.replace('_', '-')}" in words for name in settings.names())
 
 
-@pytest.mark.parametrize("page", build_parsers())
-def test_the_stored_help_is_current(page):
-    """If not, run `python -m fredlib.cli.parser`."""
-    stored = (HELP_FOLDER / f"{page}.txt").read_text(encoding="utf-8")
-    assert set(stored.split()) == set(build_parsers()[page].format_help().split())
-
-
-def test_help_does_not_load_pytorch():
-    script = (
-        "import sys, fredlib.cli as c; c.main(['distill', '-h']); print('torch' in sys.modules)"
-    )
+def test_the_first_help_lists_every_command_without_loading_pytorch():
+    script = "import sys, fredlib.cli as c; c.main(['-h']); print('torch' in sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert "cafe" in printed and printed.endswith("False\n")
+    assert {"distill", "evaluate", "export", "import", "run"} <= set(printed.split())
+    assert printed.endswith("False\n")
 
 
 def test_an_output_is_replaced_only_when_asked(tmp_path, capsys):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import fredlib
 from fredlib.masks import MASKS, Evidence, choose_mask
-from fredlib.randomness import stream
+from fredlib.runtime.randomness import stream
 from fredlib.transforms import make_transform
 
 IMAGES = torch.randn(40, 3, 8, 10, generator=stream("images")).cumsum(2) + 3

@@ -1,27 +1,20 @@
-"""The `fredlib` command. Help is read from stored text, since importing PyTorch takes seconds."""
+"""The `fredlib` command. Only a subcommand imports PyTorch, so `fredlib --help` is instant."""
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from fredlib.errors import FredlibError
-from fredlib.version import __version__
-
-#: One file per command, written by `python -m fredlib.cli.parser`.
-HELP_FOLDER = Path(__file__).with_name("help")
+from fredlib.cli.parser import build_parsers
+from fredlib.runtime.errors import FredlibError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. A refusal is one message and exit status 2."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if answer := _stored_answer(list(arguments)):
-        print(answer, end="")
-        return 0
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        from fredlib.cli.parser import build_parsers
-
-        options = vars(build_parsers()["fredlib"].parse_args(arguments))
+        options = vars(build_parsers(arguments[:1])["fredlib"].parse_args(arguments))
         return options.pop("command")(**options) or 0
+    except SystemExit as finished:  # argparse has printed the help or the version
+        return int(finished.code or 0)
     except (FredlibError, OSError) as error:
         print(f"fredlib: {error}", file=sys.stderr)
         return 2
@@ -33,12 +26,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("fredlib: interrupted", file=sys.stderr)
         return 130
-
-
-def _stored_answer(arguments: list[str]) -> str | None:
-    if arguments == ["--version"]:
-        return f"{__version__}\n"
-    if arguments and not {"-h", "--help"} & set(arguments):
-        return None
-    pages = {path.stem: path for path in HELP_FOLDER.glob("*.txt")}
-    return pages.get("".join(arguments[:1]), pages["fredlib"]).read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""What each command does. Its docstring is its line in the help."""
+"""What each command does."""
 
 import functools
 import io
@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import fredlib
-from fredlib import FredlibError, processes
-from fredlib.files import already_exists
-from fredlib.hardware import Hardware
-from fredlib.presets import expand_preset
+from fredlib import FredlibError
+from fredlib.distillation.presets import expand_preset
+from fredlib.runtime import processes
+from fredlib.runtime.files import already_exists
+from fredlib.runtime.hardware import Hardware
 
 
 def _shared(command: Callable[..., None]) -> Callable[..., None]:

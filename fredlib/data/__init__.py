@@ -9,16 +9,16 @@ from typing import Any
 
 import torch
 
-from fredlib import limits
 from fredlib.data import tables
 from fredlib.data.arrays import from_arrays, from_mapping, from_npz, from_torch
 from fredlib.data.dataset import Dataset, Split
 from fredlib.data.folders import from_folder
-from fredlib.data.images import resized
 from fredlib.data.named import SOURCES, data_root, is_named, load_named
+from fredlib.data.named.shifted import CORRUPTIONS, corrupted
 from fredlib.data.normalisation import Normalisation
-from fredlib.data.shifted import CORRUPTIONS, corrupted
-from fredlib.errors import FredlibError, unknown
+from fredlib.data.resizing import resized
+from fredlib.runtime import limits
+from fredlib.runtime.errors import FredlibError, unknown
 
 __all__ = [
     "CORRUPTIONS",

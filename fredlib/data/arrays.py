@@ -14,11 +14,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from fredlib import limits
 from fredlib.data.dataset import Dataset, Split
 from fredlib.data.mapped import MappedNpz, as_tensor
 from fredlib.data.pictures import stack_pictures
-from fredlib.errors import FredlibError
+from fredlib.runtime import limits
+from fredlib.runtime.errors import FredlibError
 
 # The keys of (examples, labels) in the training and the test split: Keras, MedMNIST, our export.
 KEY_SCHEMES = (

@@ -5,15 +5,15 @@ import functools
 import hashlib
 import logging
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from fredlib.data.mapped import concatenate
 from fredlib.data.normalisation import Normalisation
-from fredlib.errors import FredlibError
-from fredlib.randomness import stream
+from fredlib.data.schema import TableSchema
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.randomness import stream
 
 logger = logging.getLogger(__name__)
 
@@ -120,14 +120,10 @@ class Dataset:
         """The digests of both splits."""
         return f"{self.train.checksum}-{self.test.checksum}"
 
-    def table_settings(self) -> dict[str, Any]:
-        """A table's label column, columns and categories, as a distilled file keeps them."""
-        found = {
-            "label_column": self.label_column,
-            "columns": list(self.columns) or None,
-            "categories": list(map(list, self.categories)) if any(self.categories) else None,
-        }
-        return {name: value for name, value in found.items() if value is not None}
+    @property
+    def schema(self) -> TableSchema:
+        """Its columns, if it is a table."""
+        return TableSchema(self.label_column, self.columns, self.categories)
 
     def for_tuning(self) -> "Dataset":
         """The set without its test split: the validation split takes its place.

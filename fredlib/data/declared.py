@@ -22,13 +22,13 @@ from fredlib.data.arrays import KEY_SCHEMES, as_array, channels_first, open_npz,
 from fredlib.data.folders import images_under
 from fredlib.data.normalisation import source_scale
 from fredlib.data.pictures import Picture, decode_picture
-from fredlib.errors import FredlibError
+from fredlib.runtime.errors import FredlibError
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Schema:
+class Declaration:
     """What is public about a data set. Which parts are needed depends on the kind of source."""
 
     classes: Sequence[Any] | None = None
@@ -44,7 +44,7 @@ class Schema:
         return {str(n): tuple(map(str, given.get(n) or ())) for n in self.columns or ()}
 
 
-def load_declared(source: Any, schema: Schema) -> Dataset:
+def load_declared(source: Any, schema: Declaration) -> Dataset:
     """Every training row of `source` whose class is declared. A missing value is NaN."""
     if isinstance(source, str) and is_named(source):  # these are published
         return load_dataset(source)
@@ -73,7 +73,7 @@ def load_declared(source: Any, schema: Schema) -> Dataset:
     return replace(data, label_column=schema.label_column, **described)  # type: ignore[arg-type]
 
 
-def _training_rows(source: Any, schema: Schema) -> tuple[Tensor, Sequence[Any]]:
+def _training_rows(source: Any, schema: Declaration) -> tuple[Tensor, Sequence[Any]]:
     """Examples (N, *shape) and their N labels. A test split is not read."""
     if tables.is_table(source):
         return _table_rows(source, schema)
@@ -103,7 +103,7 @@ def _is_split(source: Any) -> bool:
     return isinstance(source, torch.utils.data.Dataset | pd.DataFrame)
 
 
-def _array_rows(x: Any, y: Any, schema: Schema) -> tuple[Tensor, Sequence[Any]]:
+def _array_rows(x: Any, y: Any, schema: Declaration) -> tuple[Tensor, Sequence[Any]]:
     labels = as_array(y)
     if labels.ndim == 2 and labels.shape[1] == len(schema.classes or ()):  # one-hot
         labels = np.array(schema.classes, object)[labels.argmax(1)]
@@ -128,7 +128,7 @@ def _examples(x: Any) -> Tensor:
         return torch.from_numpy(channels_first(x).astype(x.dtype if is_image else np.float32))
 
 
-def _item_rows(items: Any, schema: Schema) -> tuple[Tensor, Sequence[Any]]:
+def _item_rows(items: Any, schema: Declaration) -> tuple[Tensor, Sequence[Any]]:
     def read(example: Any) -> Tensor:
         if isinstance(example, Image.Image):
             return source_scale(_pictures([example], schema))
@@ -141,7 +141,7 @@ def _item_rows(items: Any, schema: Schema) -> tuple[Tensor, Sequence[Any]]:
     return torch.cat(examples), [as_array(label).item() for _, label in pairs]
 
 
-def _folder_rows(folder: Path, schema: Schema) -> tuple[Tensor, Sequence[Any]]:
+def _folder_rows(folder: Path, schema: Declaration) -> tuple[Tensor, Sequence[Any]]:
     present = [name for name in map(str, schema.classes or ()) if (folder / name).is_dir()]
     if not present:
         raise FredlibError(f"{folder} has no folder named after a class; give the one that has")
@@ -149,7 +149,7 @@ def _folder_rows(folder: Path, schema: Schema) -> tuple[Tensor, Sequence[Any]]:
     return _pictures([file for file, _ in files], schema), [name for _, name in files]
 
 
-def _pictures(pictures: Sequence[Picture], schema: Schema) -> Tensor:
+def _pictures(pictures: Sequence[Picture], schema: Declaration) -> Tensor:
     if schema.shape is None or len(schema.shape) != 3 or schema.shape[0] not in (1, 3):
         raise FredlibError(
             "the size and colour of private pictures cannot be read from them; give shape=(3, "
@@ -162,7 +162,7 @@ def _pictures(pictures: Sequence[Picture], schema: Schema) -> Tensor:
     return x if channels == 3 else x.float().mean(1, keepdim=True).round().byte()
 
 
-def _table_rows(source: Any, schema: Schema) -> tuple[Tensor, Sequence[Any]]:
+def _table_rows(source: Any, schema: Declaration) -> tuple[Tensor, Sequence[Any]]:
     if schema.label_column is None or not schema.columns:
         raise FredlibError(
             "the columns cannot be read from a private table; give label_column='diagnosis' and "
@@ -181,7 +181,7 @@ def _table_rows(source: Any, schema: Schema) -> tuple[Tensor, Sequence[Any]]:
     return _features(frame, schema), _column(frame, schema.label_column).tolist()
 
 
-def _features(frame: pd.DataFrame, schema: Schema) -> Tensor:
+def _features(frame: pd.DataFrame, schema: Declaration) -> Tensor:
     """(N, features). A category takes a feature of its own, which is 1 where the row has it."""
     if not schema.columns:
         raise FredlibError("the columns cannot be read from a private table; give columns=[...]")

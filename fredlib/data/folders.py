@@ -10,7 +10,7 @@ import torch
 
 from fredlib.data.dataset import Dataset, Split
 from fredlib.data.pictures import SUFFIXES, Picture, stack_pictures
-from fredlib.errors import FredlibError
+from fredlib.runtime.errors import FredlibError
 
 SPLIT_NAMES = {
     "train": ("train", "training"),

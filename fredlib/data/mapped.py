@@ -13,10 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fredlib import limits
-from fredlib.errors import FredlibError
-from fredlib.files import replacing
-from fredlib.settings import Json, fingerprint
+from fredlib.runtime import limits
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.files import replacing
+from fredlib.runtime.settings import Json, fingerprint
 
 #: From this size on, 8-bit examples are mapped rather than read or copied.
 LARGE_BYTES = 2**30

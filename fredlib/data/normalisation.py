@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from fredlib.errors import FredlibError
+from fredlib.runtime.errors import FredlibError
 
 ZCA_MOST_VALUES = 3 * 64 * 64
 ZCA_STRENGTH = 0.1

@@ -11,9 +11,9 @@ import torch
 from PIL import ExifTags, Image, ImageOps
 from torch import Tensor
 
-from fredlib import limits, progress
 from fredlib.data.mapped import concatenate
-from fredlib.errors import FredlibError
+from fredlib.runtime import limits, progress
+from fredlib.runtime.errors import FredlibError
 
 # HEIC is listed although Pillow needs a plug-in for it: photos must not be left out as strays.
 SUFFIXES = (

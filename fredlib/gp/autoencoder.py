@@ -8,9 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fredlib import progress
 from fredlib.problem import Problem
-from fredlib.randomness import seeded
+from fredlib.runtime import progress
+from fredlib.runtime.randomness import seeded
 
 HIDDEN, BATCH, LR = (256, 128), 256, 1e-3
 #: relu: a ReLU after every layer, as in the paper. linear: none after the code or the output.

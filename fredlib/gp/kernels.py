@@ -8,9 +8,9 @@ from gpytorch.constraints import Positive
 from gpytorch.kernels import Kernel, MaternKernel, RBFKernel, ScaleKernel
 from torch import Tensor
 
-from fredlib.errors import FredlibError, unknown
 from fredlib.gp import KERNELS
-from fredlib.settings import Json
+from fredlib.runtime.errors import FredlibError, unknown
+from fredlib.runtime.settings import Json
 
 
 def log_scale() -> Positive:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from fredlib.checkpoint import under
-from fredlib.errors import FredlibError
-from fredlib.fit import Fit
 from fredlib.gp.autoencoder import Encoder
 from fredlib.gp.collapsed import add_ridge, cholesky
+from fredlib.gp.fit import Fit
 from fredlib.gp.kernels import diagonal, gram, make_kernel
 from fredlib.gp.random_features import RandomFeatures
-from fredlib.randomness import seeded
+from fredlib.runtime.checkpoint import under
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.randomness import seeded
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Predictor:
             self.embed = RandomFeatures(examples.shape[1:], **model["features"])
         else:
             self.kernel = make_kernel(**model["kernel"], network=under("kernel", fit.tensors))
-        if "codes" in fit.tensors:
+        if fit.is_latent:
             self.z = fit.tensors["codes"].double()
             with seeded(0):  # building draws weights
                 encoder = Encoder(examples[0].numel(), self.z.shape[1], model["encoder"])

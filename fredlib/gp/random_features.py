@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fredlib.randomness import stream
+from fredlib.runtime.randomness import stream
 
 DEPTH, BIAS_STD, OFFSET, CHUNK = 3, 0.1, 0.01, 128
 

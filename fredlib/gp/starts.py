@@ -5,8 +5,8 @@ import torch
 from gpytorch.kernels import Kernel
 from torch import Tensor
 
-from fredlib.errors import FredlibError
 from fredlib.gp.kernels import diagonal, gram
+from fredlib.runtime.errors import FredlibError
 
 #: An exact DPP diagonalises an N x N matrix.
 MOST_DPP_ROWS = 4000

@@ -1,4 +1,4 @@
-"""What is matched. A new loss is one file here and one line in `LOSSES`."""
+"""What is matched. `fredlib.register` adds a loss of your own."""
 
 from fredlib.losses.base import Loss
 from fredlib.losses.bptt import BPTT

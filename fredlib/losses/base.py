@@ -2,17 +2,18 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
-from fredlib import processes
-from fredlib.errors import FredlibError
-from fredlib.fit import Fit
-from fredlib.problem import Problem
-from fredlib.randomness import sample_indices
-from fredlib.settings import Json, Settings, setting
+from fredlib.gp.fit import Fit
+from fredlib.networks import Architecture
+from fredlib.problem import Layout, Problem
+from fredlib.runtime import processes
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.randomness import sample_indices
+from fredlib.runtime.settings import Json, Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +47,29 @@ def check_points(options: Json, *others: str) -> None:
             )
 
 
-class Loss(ABC):
+S = TypeVar("S", bound=LossSettings)
+
+
+class Workload(NamedTuple):
+    """The sizes on which the cost of a step depends."""
+
+    layout: Layout
+    ipc: int
+    #: Synthetic examples, and real training examples.
+    examples: int
+    rows: int
+
+    def batch(self, settings: LossSettings, per_class: bool = False) -> int:
+        """The synthetic examples in one pass."""
+        limit = settings.synthetic_batch or self.examples
+        return min(self.examples, limit * (self.layout.classes if per_class else 1))
+
+    def real(self, per_class: int) -> int:
+        """The real examples in one step."""
+        return min(self.rows, per_class * self.layout.classes)
+
+
+class Loss(ABC, Generic[S]):
     """Scores decoded examples against real data, and owns whatever state that takes."""
 
     Settings: ClassVar[type[LossSettings]] = LossSettings
@@ -60,8 +83,10 @@ class Loss(ABC):
     handles_regression: ClassVar[bool] = False
     #: Whether processes share a step: each returns the whole value, with its part of the gradient.
     splits: ClassVar[bool] = False
+    #: Whether `real_batch` counts the examples of each class, or of all classes together.
+    real_batch_is_per_class: ClassVar[bool] = True
 
-    def __init__(self, settings: Any, problem: Problem, ipc: int) -> None:
+    def __init__(self, settings: S, problem: Problem, ipc: int) -> None:
         self.settings, self.problem, self.ipc = settings, problem, ipc
         #: Everything that one step leaves for the next. Checkpoints save and restore it.
         self.state: dict[str, Tensor] = {}
@@ -75,11 +100,25 @@ class Loss(ABC):
         """The caller's options, with any defaults of other parts that this loss changes."""
         return options
 
+    @classmethod
+    def passes(cls, settings: S, work: Workload) -> float | None:
+        """A step's arithmetic, in forward passes of one example; `None` if it is not counted.
+
+        A gradient for the example makes two passes, a training step three, and a step with a
+        derivative of the gradient seven to nine.
+        """
+        return None
+
+    @classmethod
+    def architecture(cls, settings: S, given: Architecture, layout: Layout) -> Architecture:
+        """The network that those passes go through."""
+        return given
+
     def starting_examples(self) -> Tensor | None:
         """Examples to start stored pixels from, if this loss chooses its own."""
         return None
 
-    def begin(self, x: Tensor) -> None:  # noqa: B027
+    def begin(self, x: Tensor) -> None:
         """Set up any state whose size depends on the starting examples."""
 
     def conclude(self, x: Tensor, y: Tensor) -> tuple[Tensor | None, Fit | None]:
@@ -113,7 +152,7 @@ class Loss(ABC):
 
     def subset(self, count: int, generator: torch.Generator) -> Tensor | slice:
         """Which of `count` synthetic examples take part in one pass."""
-        if (self.settings.synthetic_batch or count) >= count:
+        if (size := self.settings.synthetic_batch or count) >= count:
             return slice(None)
-        chosen = sample_indices(count, self.settings.synthetic_batch, generator)
+        chosen = sample_indices(count, size, generator)
         return chosen.to(self.problem.device, non_blocking=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from fredlib.losses.base import real_batch_setting
+from fredlib.losses.base import Workload, real_batch_setting
 from fredlib.losses.unrolled import UnrolledLoss, UnrolledSettings
-from fredlib.settings import setting
+from fredlib.runtime.settings import setting
 
 LARGEST_GRADIENT_NORM = 2.0
 
@@ -19,7 +19,7 @@ class BPTTSettings(UnrolledSettings):
     momentum: float = setting(0.9, "momentum of the unrolled steps", at_least=0, below=1)
 
 
-class BPTT(UnrolledLoss):
+class BPTT(UnrolledLoss[BPTTSettings]):
     """The cross-entropy, on real data, of a fresh network after training on the synthetic set.
 
     The gradient for the decoded examples is clipped to length 2.
@@ -27,6 +27,10 @@ class BPTT(UnrolledLoss):
 
     Settings = BPTTSettings
     default_step = 0.1
+
+    @classmethod
+    def passes(cls, settings: BPTTSettings, work: Workload) -> float:
+        return 3 * work.real(settings.real_batch) + 9 * settings.unroll * work.batch(settings)
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
         problem, settings = self.problem, self.settings

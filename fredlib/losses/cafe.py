@@ -6,10 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fredlib.losses.base import Loss, LossSettings, real_batch_setting
-from fredlib.randomness import sample_indices
-from fredlib.settings import setting
-from fredlib.training import Trainer
+from fredlib.losses.base import Loss, LossSettings, Workload, real_batch_setting
+from fredlib.networks.training import Trainer
+from fredlib.runtime.randomness import sample_indices
+from fredlib.runtime.settings import setting
 
 EARLY_LAYER_WEIGHT, DISCRIMINATION_WEIGHT = 0.1, 0.01
 # The two queues of accuracies that decide when the network stops training and when it is replaced.
@@ -25,7 +25,7 @@ class CAFESettings(LossSettings):
     inner_steps: int = setting(10, "most steps that the network trains between ours", at_least=1)
 
 
-class CAFE(Loss):
+class CAFE(Loss[CAFESettings]):
     """Σ_classes Σ_layers w |mean real - mean synthetic|² + 0.01 Σ_real cross-entropy.
 
     The layers are each ReLU (w = 0.1, but 1 for the last) and the features (w = 2: the authors use
@@ -36,6 +36,11 @@ class CAFE(Loss):
     Settings = CAFESettings
     default_steps = 300
     default_step = 0.1
+
+    @classmethod
+    def passes(cls, settings: CAFESettings, work: Workload) -> float:
+        training = 3 * settings.inner_steps * work.examples
+        return work.real(settings.real_batch) + 2 * work.batch(settings, per_class=True) + training
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
         network = self.problem.network

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from fredlib import processes
-from fredlib.losses.base import Loss, LossSettings, real_batch_setting
+from fredlib.losses.base import Loss, LossSettings, Workload, real_batch_setting
 from fredlib.networks import Network
-from fredlib.randomness import derive_seed
-from fredlib.settings import setting
-from fredlib.training import Trainer, fetch_from
+from fredlib.networks.training import Trainer, fetch_from
+from fredlib.runtime import processes
+from fredlib.runtime.randomness import derive_seed
+from fredlib.runtime.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ def gradient_distance(network: Network, a: Tensor, b: Tensor) -> Tensor:
     return total
 
 
-class GradientMatching(Loss):
+class GradientMatching(Loss[DCSettings]):
     """Σ_classes distance(∇_θ loss(real), ∇_θ loss(synthetic)), along a run on the synthetic set."""
 
     Settings = DCSettings
@@ -56,6 +56,13 @@ class GradientMatching(Loss):
         """Above 32 x 32 the gradient is mostly noise, and the full step would raise the loss."""
         positions = math.prod(self.problem.layout.sides)
         return self.default_step * min(1, max(1 / 4, 32**2 / positions))
+
+    @classmethod
+    def passes(cls, settings: DCSettings, work: Workload) -> float:
+        outer, inner = official_loops(work.ipc)
+        epochs = (settings.inner_epochs or inner) * (1 - 1 / (settings.outer_steps or outer))
+        matching = 3 * work.real(settings.real_batch) + 7 * work.batch(settings, per_class=True)
+        return matching + 3 * epochs * work.examples
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
         network, weights = self.problem.network, self._advance_network(x.detach(), y, step)

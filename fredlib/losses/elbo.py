@@ -1,25 +1,21 @@
 """GP distillation: the examples are the inducing points of a sparse variational GP."""
 
 import copy
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fredlib.checkpoint import prefixed
-from fredlib.errors import FredlibError
-from fredlib.fit import Fit, targets_of
-from fredlib.gp import KERNELS, STARTS
-from fredlib.gp.autoencoder import FORMS, Autoencoder, encode_all, train_autoencoder
+from fredlib.gp import KERNELS, STARTS, entk
+from fredlib.gp.autoencoder import FORMS, Autoencoder, train_autoencoder
+from fredlib.gp.fit import Fit, targets_of
+from fredlib.gp.spaces import ExampleSpace, LatentSpace
 from fredlib.losses.base import Loss, LossSettings, check_points
 from fredlib.losses.learnt import descend
-from fredlib.networks.two_layer import two_layer
 from fredlib.problem import Problem
-from fredlib.randomness import seeded
-from fredlib.settings import Json, setting
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.settings import Json, setting
 
 #: Up to this many rows the default start is an exact DPP, and everything is float64.
 SMALL = 2000
@@ -59,14 +55,20 @@ class ElboSettings(LossSettings):
         None, "relu also rectifies the code and the output, as in the paper (linear)", choices=FORMS
     )
 
+    @property
+    def is_latent(self) -> bool:
+        """Whether the points are an autoencoder's codes."""
+        return self.autoencoder is not None
 
-class Elbo(Loss):
+
+class Elbo(Loss[ElboSettings]):
     """-ELBO per row and output. At a fixed kernel this is KL(sparse posterior || exact one) + c."""
 
     Settings = ElboSettings
     default_steps = 800
     default_step = 0.1
     handles_regression = True
+    real_batch_is_per_class = False
 
     @classmethod
     def complete(cls, options: Json) -> Json:
@@ -96,10 +98,7 @@ class Elbo(Loss):
         return options
 
     def __init__(self, settings: ElboSettings, problem: Problem, ipc: int) -> None:
-        from gpytorch.constraints import GreaterThan
-        from gpytorch.likelihoods import GaussianLikelihood
-
-        from fredlib.gp.kernels import scaled_kernel
+        from fredlib.gp.model import SparseGP  # GPyTorch is slow to import
 
         super().__init__(settings, problem, ipc)
         self.rows = len(problem.train)
@@ -111,108 +110,66 @@ class Elbo(Loss):
         self.y, self.target_scale = targets_of(
             problem.train.y.to(problem.device), problem.layout.classes
         )
-        self.autoencoder = self._autoencoder()
-        self.codes = encode_all(self.autoencoder.encoder, problem) if self.autoencoder else None
+        self.space = (
+            LatentSpace(problem, self._autoencoder())
+            if settings.is_latent
+            else ExampleSpace(problem)
+        )
         # In few dimensions K_zz is nearly singular, and magnifies float32's rounding of K_zx.
-        size = math.prod(problem.layout.shape) if self.codes is None else self.codes.shape[1]
-        self.dtype = torch.float32 if self.rows > SMALL and size >= 16 else torch.float64
+        self.dtype = torch.float32 if self.rows > SMALL and self.space.size >= 16 else torch.float64
 
         variance = float(self.y.square().mean()) or 1.0
         network = self._trained_network() if settings.kernel == "entk" else None
-        sample = self.inputs(self._batch(SMALL, "scale"))
-        self.kernel = scaled_kernel(
-            settings.kernel, sample, variance, settings.lengthscale, network
-        )
-        floor = GreaterThan(SMALLEST_NOISE, transform=torch.exp, inv_transform=torch.log)
-        self.likelihood = GaussianLikelihood(noise_constraint=floor).double().to(problem.device)
-        self.likelihood.noise = self.y.new_tensor(
-            max(settings.noise * variance, 2 * SMALLEST_NOISE)
-        )
-        self.model = nn.ModuleDict({"kernel": self.kernel, "likelihood": self.likelihood})
-        self.model.requires_grad_(settings.learn_kernel)
-        self.svgp = None
+        sample, noise = self.inputs(self._batch(SMALL, "scale")), settings.noise * variance
+        self.model = SparseGP(
+            settings.kernel,
+            sample,
+            variance,
+            settings.lengthscale,
+            network,
+            (noise, SMALLEST_NOISE),
+        ).requires_grad_(settings.learn_kernel)
+        self.kernel, self.likelihood = self.model.kernel, self.model.likelihood
         self._keep_in_state()
 
     def inputs(self, indices: Tensor) -> Tensor:
         """The rows (N, d) that the kernel sees: normalised examples, or their codes."""
-        if self.codes is not None:
-            return self.codes[indices.to(self.codes.device)].to(self.dtype)
-        return self.problem.fetch(indices)[0].flatten(1).to(self.dtype)
+        return self.space.points(indices).flatten(1).to(self.dtype)
 
     def starting_examples(self) -> Tensor:
-        indices = self.starting_rows()
-        return (
-            self.problem.fetch(indices)[0] if self.codes is None else self.inputs(indices).float()
-        )
+        return self.space.points(self.starting_rows())
 
     def starting_rows(self) -> Tensor:
         """The indices of the training examples that the points start from."""
-        from fredlib.gp.starts import DPP, greedy
-
         start = self.settings.start or ("dpp" if self.rows <= SMALL else "random")
         generator = self.problem.stream("start")
         order = torch.randperm(self.rows, generator=generator)
         if start == "random":
             return order[: self.points]
         x = torch.cat([self.inputs(indices) for indices in order.split(2048)])
-        if start == "greedy":
-            return order[greedy(self.kernel, x, self.points)[0]]
-        return order[DPP.of(self.kernel, x).sample(self.points, generator)]
+        return order[self.model.choose(start, x, self.points, generator)]
 
     def begin(self, x: Tensor) -> None:
         if self.settings.inference == "svgp":
-            from fredlib.gp.svgp import SVGP
-
-            self.svgp = SVGP(self.kernel, len(x), self.y.shape[1]).to(x.device)
-            self.model["svgp"] = self.svgp
-            self.model.float()
+            self.model.learn_posterior(len(x), self.y.shape[1])
             self._keep_in_state()
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        from fredlib.gp.collapsed import Sums, prior_factor
-
-        learnt = self._load_state()
+        rates = {name: (each, self.settings.model_lr) for name, each in self._load_state().items()}
         z = x.flatten(1) if self.settings.move_points else x.detach().flatten(1)
-        indices = self._batch(self.settings.real_batch, step)
-        batch = self.inputs(indices), self.y[indices.to(x.device)]
-        if self.svgp is not None:
-            elbo = self.svgp.elbo(self.likelihood, z, *batch, self.rows)
-        else:
-            sums = Sums.over(self.kernel, z, prior_factor(self.kernel, z)[0], [batch])
-            elbo = sums.scaled_to(self.rows).elbo(self.likelihood.noise)
-        rates = {name: (tensor, self.settings.model_lr) for name, tensor in learnt.items()}
-        value = -elbo / self.y.numel()
+        (batch,) = self._rows([self._batch(self.settings.real_batch, step)])
+        value = -self.model.elbo(z, *batch, self.rows) / self.y.numel()
         return descend(value if value.requires_grad else value + 0 * x.sum(), x, self.state, rates)
 
     def conclude(self, x: Tensor, y: Tensor) -> tuple[Tensor | None, Fit]:
         """Label each point with the GP's mean there, from all the data; decode codes."""
-        from fredlib.gp import collapsed, kernels, svgp
-
         self._load_state()
-        z, kernel = x.flatten(1), copy.deepcopy(self.kernel).double()
-        noise = self.likelihood.noise.item()
-        if self.svgp is not None:
-            ridge = svgp.JITTER
-            factor = collapsed.cholesky(collapsed.add_ridge(kernels.gram(kernel, z), ridge))
-            mean, covariance = self.svgp.posterior()
-        else:
-            factor, jitter = collapsed.prior_factor(kernel, z)
-            ridge = float(jitter)
-            sums = collapsed.Sums.over(kernel, z, factor, self._everything())
-            mean, covariance = sums.posterior(noise)
-        tensors = {"labels": factor @ mean}
-        if self.settings.variance:
-            tensors["covariance"] = covariance
-        if self.settings.kernel == "entk":
-            tensors |= prefixed("kernel", dict(kernel.base_kernel.named_buffers()))
-        model = {"kernel": kernels.describe(self.settings.kernel, kernel)}
-        described: Json = model | {"noise": noise, "ridge": ridge}
-        decoded = None
-        if self.autoencoder is not None:
-            decoded, described["encoder"] = self.autoencoder.decode(z), self.autoencoder.form
-            tensors |= {"codes": z} | prefixed("encoder", self.autoencoder.encoder.state_dict())
-        tensors = {name: tensor.detach().float().cpu().clone() for name, tensor in tensors.items()}
-        return decoded, Fit(tensors, described, self.settings.temperature, self.target_scale)
+        z, everything = x.flatten(1), self._rows(torch.arange(self.rows).split(2048))
+        tensors, described = self.model.fitted(z, everything, self.settings.variance)
+        decoded, more_tensors, more_described = self.space.finish(z)
+        tensors = {n: t.detach().float().cpu().clone() for n, t in (tensors | more_tensors).items()}
+        temperature = self.settings.temperature
+        return decoded, Fit(tensors, described | more_described, temperature, self.target_scale)
 
     def recipe(self) -> Json:
         return {"optimizer": "adam", "lr": 1e-3}
@@ -222,8 +179,8 @@ class Elbo(Loss):
             return torch.arange(self.rows)
         return torch.randperm(self.rows, generator=self.problem.stream("real", name))[:size]
 
-    def _everything(self) -> Iterator[tuple[Tensor, Tensor]]:
-        for indices in torch.arange(self.rows).split(2048):
+    def _rows(self, batches: Iterable[Tensor]) -> Iterator[tuple[Tensor, Tensor]]:
+        for indices in batches:
             yield self.inputs(indices), self.y[indices.to(self.y.device)]
 
     def _learnt(self) -> dict[str, Tensor]:
@@ -238,29 +195,20 @@ class Elbo(Loss):
             tensor.detach().copy_(self.state[name])
         return learnt
 
-    def _autoencoder(self) -> Autoencoder | None:
+    def _autoencoder(self) -> Autoencoder:
         given, shape = self.settings.autoencoder, self.problem.layout.shape
         if isinstance(given, str):
             size, epochs = self.settings.latent_size, self.settings.autoencoder_epochs
-            return train_autoencoder(self.problem, size, epochs, given)
-        if given is not None and not (isinstance(given, Autoencoder) and given.shape == shape):
+            return train_autoencoder(
+                self.problem, size or LATENT_SIZE, epochs or AUTOENCODER_EPOCHS, given
+            )
+        if not (isinstance(given, Autoencoder) and given.shape == shape):
             raise FredlibError(
                 f"autoencoder must come from fredlib.gp.autoencoder, for examples of shape {shape}"
             )
-        return given and copy.deepcopy(given).to(self.problem.device)
+        return copy.deepcopy(given).to(self.problem.device)
 
     def _trained_network(self) -> dict[str, Tensor]:
-        """The tensors of the empirical NTK, from a two-layer network fitted to the targets."""
-        with seeded(self.problem.seed_for("entk")):
-            shape = self.inputs(torch.arange(1)).shape[1:]
-            network = two_layer(shape, self.y.shape[1]).to(self.problem.device)
-        optimizer = torch.optim.Adam(network.parameters(), ENTK_LR, fused=True)
-        with torch.enable_grad():
-            for step in range(ENTK_STEPS):
-                indices = self._batch(ENTK_BATCH, f"entk {step}")
-                optimizer.zero_grad()
-                outputs = network(self.inputs(indices).float())
-                F.mse_loss(outputs, self.y[indices.to(outputs.device)].float()).backward()
-                optimizer.step()
-        weight, bias, last, _ = (tensor.detach() for tensor in network.parameters())
-        return {"weight": weight, "bias": bias, "gain": last.square().mean(0)}
+        batches = self._rows(self._batch(ENTK_BATCH, f"entk {n}") for n in range(ENTK_STEPS))
+        seed = self.problem.seed_for("entk")
+        return entk.trained_network(batches, self.space.size, self.y, ENTK_LR, seed)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from fredlib.losses.base import Workload
 from fredlib.losses.learnt import adam_step
 from fredlib.losses.ridge import RidgeLoss, RidgeSettings, ridge_predictions
-from fredlib.settings import setting
+from fredlib.runtime.settings import setting
 
 NETWORK_LR = 3e-4
 
@@ -23,7 +24,7 @@ class FRePoSettings(RidgeSettings):
     lifetime: int = setting(100, "updates before a network of the pool is replaced", at_least=1)
 
 
-class FRePo(RidgeLoss):
+class FRePo(RidgeLoss[FRePoSettings]):
     """Ridge regression on the last features of a network that is being trained on the set.
 
     Each step picks a network from the pool, scores the set through it, then trains it for one
@@ -36,12 +37,13 @@ class FRePo(RidgeLoss):
     def coded(self, y: Tensor) -> Tensor:
         return super().coded(y) / math.sqrt(self.problem.layout.classes / 10)
 
+    @classmethod
+    def passes(cls, settings: FRePoSettings, work: Workload) -> float:
+        return settings.real_batch + 5 * work.batch(settings)
+
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        labels, chosen, (real, classes) = (
-            self.labels(y),
-            self.support(len(x), step),
-            self.real(step),
-        )
+        labels, chosen = self.labels(y), self.support(len(x), step)
+        real, classes = self.real(step)
         network, name = self.problem.network, self._pick(step)
         own = network.features(self.state[name], x[chosen]).double()
         support, cross = own @ own.T, network.features(self.state[name], real).double() @ own.T

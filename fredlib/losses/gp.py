@@ -14,16 +14,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fredlib import processes
-from fredlib.fit import centred_one_hot
-from fredlib.losses.base import Loss, LossSettings
+from fredlib.gp.fit import centred_one_hot
+from fredlib.losses.base import Loss, LossSettings, Workload
 from fredlib.losses.learnt import descend
 from fredlib.losses.ridge import ridge_predictions
 from fredlib.networks import Architecture, Network
 from fredlib.networks.convnet import usual_width
-from fredlib.randomness import sample_indices
-from fredlib.settings import Json, setting
-from fredlib.training import Trainer
+from fredlib.networks.training import Trainer
+from fredlib.problem import Layout
+from fredlib.runtime import processes
+from fredlib.runtime.randomness import sample_indices
+from fredlib.runtime.settings import Json, setting
 
 FIRST_LOG_SCALE, SCALE_LR = 2.0, 0.01
 #: The pool's networks take steps like an evaluation's, on this many examples.
@@ -35,7 +36,7 @@ STEP_POWER = 0.5
 
 @dataclass(frozen=True, kw_only=True)
 class GPSettings(LossSettings):
-    """The defaults were chosen on validation splits of MNIST, Fashion-MNIST and CIFAR-10."""
+    """The kernel, the pool of networks behind it, and the fit to the set's labels."""
 
     real_batch: int = setting(400, "real examples per step", at_least=1)
     fit_steps: int = setting(50, "steps of the softmax fit", at_least=1)
@@ -80,7 +81,7 @@ def softmax_weights(kernel: Tensor, labels: Tensor, steps: int) -> Tensor:
     return rate * weights
 
 
-class JoinedGP(Loss):
+class JoinedGP(Loss[GPSettings]):
     """Cross-entropy on real examples of s K_rs a, where a is fitted to the set's labels Y.
 
     K is the inner product of a network's features less their mean over the set, and s a learnt
@@ -91,6 +92,7 @@ class JoinedGP(Loss):
     revision = 2
     default_step = 0.05
     splits = True
+    real_batch_is_per_class = False
 
     @classmethod
     def complete(cls, options: Json) -> Json:
@@ -100,12 +102,23 @@ class JoinedGP(Loss):
         steps = {"step_power": STEP_POWER} if options.get("optimizer", "adam") == "adam" else {}
         return colour | steps | options
 
+    @classmethod
+    def architecture(
+        cls, settings: GPSettings, given: Architecture, layout: Layout
+    ) -> Architecture:
+        return kernel_architecture(given, settings, layout.shape)
+
     @functools.cached_property
     def network(self) -> Network:
         """The network whose features make the kernel."""
         problem, layout = self.problem, self.problem.layout
         architecture = kernel_architecture(problem.architecture, self.settings, layout.shape)
         return architecture.build(layout.shape, layout.classes, problem.hardware)
+
+    @classmethod
+    def passes(cls, settings: GPSettings, work: Workload) -> float:
+        training = 3 * min(work.examples, POOL_BATCH) * (settings.lifetime > 1)
+        return settings.real_batch + 2 * work.batch(settings) + training
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
         problem, settings = self.problem, self.settings

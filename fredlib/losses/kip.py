@@ -1,5 +1,6 @@
 """Kernel inducing points (Nguyen, Chen and Lee)."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from torch import Tensor
 
 from fredlib.losses.ridge import RidgeLoss, RidgeSettings, ridge_predictions
 from fredlib.problem import Problem
-from fredlib.settings import Json, setting
+from fredlib.runtime.settings import Json, setting
 
 BIAS = 0.1
 
@@ -19,7 +20,7 @@ class KIPSettings(RidgeSettings):
     real_batch: int = setting(5000, "real examples per step", at_least=1)
 
 
-class KIP(RidgeLoss):
+class KIP(RidgeLoss[KIPSettings]):
     """Half the mean squared error of ridge regression with the NTK of one wide ReLU layer."""
 
     Settings = KIPSettings
@@ -27,23 +28,19 @@ class KIP(RidgeLoss):
     default_step = 0.04
 
     def __init__(self, settings: KIPSettings, problem: Problem, ipc: int) -> None:
-        from fredlib.gp.kernels import make_kernel
+        from fredlib.gp.kernels import gram, make_kernel  # GPyTorch is slow to import
 
         super().__init__(settings, problem, ipc)
         lengthscale = math.sqrt(math.prod(problem.layout.shape))
         self.described: Json = {"name": "ntk", "lengthscale": lengthscale, "bias": BIAS}
         self.kernel = make_kernel(**self.described).requires_grad_(False).to(problem.device)
+        self.gram = functools.partial(gram, self.kernel)
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        from fredlib.gp.kernels import gram
-
-        labels, chosen, (real, classes) = (
-            self.labels(y),
-            self.support(len(x), step),
-            self.real(step),
-        )
+        labels, chosen = self.labels(y), self.support(len(x), step)
+        real, classes = self.real(step)
         z = x[chosen].flatten(1)
-        support, cross = gram(self.kernel, z), gram(self.kernel, z, real.flatten(1)).T
+        support, cross = self.gram(z), self.gram(z, real.flatten(1)).T
         predictions = ridge_predictions(support, cross, labels[chosen], self.settings.ridge)
         return self.descend((predictions - self.coded(classes)).square().mean() / 2, x, labels)
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from fredlib.gp.random_features import RandomFeatures
 from fredlib.losses.ridge import RidgeLoss, RidgeSettings, ridge_predictions
-from fredlib.settings import Json, setting
+from fredlib.runtime.settings import Json, setting
 
 SCALE_LR = 0.01
 #: The finished set's kernel uses at least this many networks, as the official code does.
@@ -26,7 +26,7 @@ class RFADSettings(RidgeSettings):
     platt: bool = setting(True, "cross-entropy with a learnt scale, in place of squared error")
 
 
-class RFAD(RidgeLoss):
+class RFAD(RidgeLoss[RFADSettings]):
     """KIP with the kernel replaced by the features of fresh random networks.
 
     Unlike the official code it uses Adam, and multiplies the images by no shared learnt matrix.
@@ -36,11 +36,8 @@ class RFAD(RidgeLoss):
     default_step = 0.05
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        labels, chosen, (real, classes) = (
-            self.labels(y),
-            self.support(len(x), step),
-            self.real(step),
-        )
+        labels, chosen = self.labels(y), self.support(len(x), step)
+        real, classes = self.real(step)
         networks, width = self.settings.feature_networks, self.settings.feature_width
         phi = RandomFeatures(x.shape[1:], networks, width, self.problem.seed_for("features", step))
         own = phi(x[chosen]).double()

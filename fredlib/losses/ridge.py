@@ -1,17 +1,17 @@
 """What KIP, RFAD and FRePo share: kernel ridge regression from the set onto real examples."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
-from fredlib import selection
-from fredlib.errors import FredlibError
-from fredlib.fit import Fit, centred_one_hot
+from fredlib.gp.fit import Fit, centred_one_hot
 from fredlib.losses.base import Loss, LossSettings, check_points
 from fredlib.losses.learnt import descend
-from fredlib.randomness import sample_indices
-from fredlib.settings import Json, setting
+from fredlib.problem import selection
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.settings import Json, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +33,13 @@ def ridge_predictions(support: Tensor, cross: Tensor, labels: Tensor, ridge: flo
     return cross.double() @ torch.linalg.solve_ex(matrix, labels.double())[0]
 
 
-class RidgeLoss(Loss):
+S = TypeVar("S", bound=RidgeSettings)
+
+
+class RidgeLoss(Loss[S]):
     """Owns the labels, which start as one-hot less 1 / classes."""
+
+    real_batch_is_per_class = False
 
     @classmethod
     def complete(cls, options: Json) -> Json:
@@ -65,9 +70,7 @@ class RidgeLoss(Loss):
         """A batch with as many examples of each class as it has room and data for."""
         share = max(1, self.settings.real_batch // self.problem.layout.classes)
         indices = [
-            members[sample_indices(len(members), min(share, len(members)), generator)]
-            for label, members in enumerate(self.problem.members)
-            for generator in [self.problem.stream("real", step, label)]
+            self.problem.draw(label, share, step) for label in range(self.problem.layout.classes)
         ]
         return self.problem.fetch(torch.cat(indices))
 

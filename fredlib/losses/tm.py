@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from fredlib.experts import Expert, load_experts
+from fredlib.losses.base import Workload
+from fredlib.losses.experts import Expert, load_experts
 from fredlib.losses.unrolled import UnrolledLoss, UnrolledSettings
 from fredlib.problem import Problem
-from fredlib.settings import Json, setting
+from fredlib.runtime.settings import Json, setting
 
 SMALLEST_STEP_SIZE = 1e-3
 # The official rates move the step size far less than this, so the limit only stops a runaway.
@@ -26,7 +27,7 @@ class TMSettings(UnrolledSettings):
     step_size_lr: float = setting(1e-6, "learning rate of the learnt step size", at_least=0)
 
 
-class TrajectoryMatching(UnrolledLoss):
+class TrajectoryMatching(UnrolledLoss[TMSettings]):
     """|θ' - θ_(t+M)|² / |θ_t - θ_(t+M)|²: 1 means no progress.
 
     θ_t and θ_(t+M) are an expert's weights M epochs apart; θ' is θ_t after `unroll` steps on the
@@ -46,6 +47,10 @@ class TrajectoryMatching(UnrolledLoss):
         """Found or trained when the first step needs them, so that `steps=0` costs nothing."""
         last_epoch = self.settings.max_start - 1 + self.settings.expert_epochs
         return load_experts(self.problem, self.settings.experts, last_epoch)
+
+    @classmethod
+    def passes(cls, settings: TMSettings, work: Workload) -> float:
+        return 9 * settings.unroll * work.batch(settings)
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
         generator = self.problem.stream("expert", step)

@@ -1,13 +1,14 @@
 """What trajectory matching and BPTT share: training a network on the set, differentiably."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from torch import Tensor
 
 from fredlib.losses.base import Loss, LossSettings
-from fredlib.losses.unroll import Unroll
-from fredlib.randomness import sample_indices
-from fredlib.settings import setting
+from fredlib.losses.walk_back import Unroll
+from fredlib.runtime.randomness import sample_indices
+from fredlib.runtime.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +19,10 @@ class UnrolledSettings(LossSettings):
     step_size: float = setting(0.01, "their learning rate; tm learns it from here", above=0)
 
 
-class UnrolledLoss(Loss):
+S = TypeVar("S", bound=UnrolledSettings)
+
+
+class UnrolledLoss(Loss[S]):
     """A loss on the weights that `unroll` steps on the synthetic set lead to."""
 
     default_steps = 200
@@ -37,7 +41,4 @@ class UnrolledLoss(Loss):
             augmented = problem.augment(chosen, problem.stream("unroll", step, t))
             return augmented, y[batches[t]], problem.seed_for("dropout", step, t)
 
-        unroll = Unroll(problem.network, batch, steps, momentum)
-        return (unroll.keeping_graph if problem.hardware.engine == "plain" else unroll)(
-            start, x, lr
-        )
+        return Unroll(problem.network, batch, steps, momentum)(start, x, lr)

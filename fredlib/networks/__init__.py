@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from fredlib.errors import FredlibError
-from fredlib.hardware import Hardware
 from fredlib.networks.convnet import ConvNet, FastConvNet
-from fredlib.networks.network import Network
+from fredlib.networks.network import Network, PlainNetwork
 from fredlib.networks.two_layer import two_layer
 from fredlib.networks.vit import ViT
 from fredlib.networks.zoo import VGG11, AlexNet, ResNet18
-from fredlib.randomness import seeded
-from fredlib.settings import Settings, setting
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.hardware import Hardware
+from fredlib.runtime.randomness import seeded
+from fredlib.runtime.settings import Settings, setting
 
 __all__ = ["NETWORKS", "Architecture", "ConvNet", "FastConvNet", "Network"]
 
@@ -49,7 +49,7 @@ class Architecture(Settings):
                 module = NETWORKS[self.network](shape, classes, self.width, self.depth)
         device = hardware.torch_device()
         if hardware.engine == "plain":
-            return Network(module, device)
+            return PlainNetwork(module, device)
         if type(module) is ConvNet:
             return FastConvNet(module, device, hardware.uses_bfloat16())
         if device.type == "cpu":  # stock norm layers are slower in bfloat16 on a CPU

@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fredlib.errors import FredlibError
-from fredlib.networks import fused, native
 from fredlib.networks.chunks import keep_freed_memory, side_by_side
-from fredlib.networks.convolution import channels_last, convolve
+from fredlib.networks.fast import fused, native
+from fredlib.networks.fast.convolution import channels_last, convolve
 from fredlib.networks.network import Network, Weights
+from fredlib.runtime.errors import FredlibError
 
 # The values in a chunk's largest activation: 32 images of 32 x 32 at width 128.
 CHUNK_VALUES = 4 << 20

@@ -11,9 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from fredlib.errors import FredlibError
 from fredlib.networks.chunks import Chunked, chunk_size
-from fredlib.randomness import seeded
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.randomness import seeded
 
 Weights = dict[str, Tensor]
 
@@ -21,10 +21,12 @@ Weights = dict[str, Tensor]
 class Network:
     """Runs an `nn.Module` on weights that are passed in as one flat vector.
 
-    This is the plain version: stock layers and, if `chunk` is `None`, whole batches. It is the
-    oracle of the tests and the baseline of the benchmark. Subclasses replace the layers only.
+    It uses stock layers and, if `chunk` is `None`, whole batches. Subclasses replace the layers.
     A network's features are the input of its last `nn.Linear`.
     """
+
+    #: Whether it stands for the official code, which keeps every graph and joins no batches.
+    is_plain = False
 
     def __init__(
         self, module: nn.Module, device: torch.device, chunk: int | None = None, half: bool = False
@@ -101,6 +103,13 @@ class Network:
         weights = self.frozen(flat)
         return self.per_example(lambda part: self.run_features(weights, part), x)
 
+    def mean_features(self, flat: Tensor, batches: Sequence[Tensor]) -> Tensor:
+        """The mean of each batch's `features`, (batches, F)."""
+        if self.is_plain:
+            return torch.stack([self.features(flat, batch).mean(0) for batch in batches])
+        features = self.features(flat, torch.cat(list(batches)))
+        return torch.stack([each.mean(0) for each in features.split(list(map(len, batches)))])
+
     def logits(self, flat: Tensor, x: Tensor) -> Tensor:
         """Logits (N, classes) under frozen weights, differentiable in `x`."""
         weights = self.frozen(flat)
@@ -172,6 +181,12 @@ class Network:
     def _summed_loss(self, theta: Tensor, x: Tensor, y: Tensor) -> Tensor:
         logits = self.run_logits(self.split(theta), x, training=True)
         return F.cross_entropy(logits, y, reduction="sum")
+
+
+class PlainNetwork(Network):
+    """Stock layers on whole float32 batches: the tests' oracle and the benchmark's baseline."""
+
+    is_plain = True
 
 
 class _ReplayedGradient(torch.autograd.Function):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from torch import nn
 
-from fredlib.errors import FredlibError
+from fredlib.runtime.errors import FredlibError
 
 
 def two_layer(

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fredlib.errors import FredlibError
+from fredlib.runtime.errors import FredlibError
 
 
 def image_shape(name: str, shape: Sequence[int]) -> tuple[int, list[int]]:

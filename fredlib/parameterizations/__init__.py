@@ -1,4 +1,4 @@
-"""What is stored. A new parameterization is one file here and one line in `PARAMETERIZATIONS`."""
+"""What is stored. `fredlib.register` adds a parameterization of your own."""
 
 from fredlib.parameterizations.addressing import Addressing
 from fredlib.parameterizations.base import Parameterization

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fredlib.errors import FredlibError
 from fredlib.masks import coefficient_variance, top_k, unpack_masks
 from fredlib.parameterizations import resampling
 from fredlib.parameterizations.base import Parameterization
 from fredlib.parameterizations.downsampled import DownsampledSettings
 from fredlib.problem import Layout, Problem
-from fredlib.selection import starting_examples
-from fredlib.settings import setting
+from fredlib.problem.selection import starting_examples
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.settings import setting
 from fredlib.transforms import DCT
 
 # By default the bases take the share of the budget that they have in the authors' CIFAR-10 example.
@@ -39,7 +39,7 @@ def rows_per_class(layout: Layout, ipc: int, bases: int, base_size: int) -> int:
     return (layout.budget(ipc) - bases * base_size) // (layout.classes * bases)
 
 
-class Addressing(Parameterization):
+class Addressing(Parameterization[AddressingSettings]):
     """example = a row of `addresses` (classes, rows, K) times the K `bases`, at full size.
 
     Spatial `bases` are (K, C, *sides // factor) and are enlarged linearly. Frequency `bases` are

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Generic, Self, TypeVar
 
 import torch
 from torch import Tensor
 
 from fredlib.problem import Layout, Problem
-from fredlib.selection import STARTS
-from fredlib.settings import Settings, setting
+from fredlib.problem.selection import STARTS
+from fredlib.runtime.settings import Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +20,10 @@ class StorageSettings(Settings):
     init: str = setting("random", "the examples to start from", choices=STARTS)
 
 
-class Parameterization(ABC):
+S = TypeVar("S", bound=StorageSettings)
+
+
+class Parameterization(ABC, Generic[S]):
     """Owns the stored numbers, decodes them differentiably and counts them.
 
     `stored` is exactly what goes into the file. Its floating-point tensors are what the budget
@@ -32,15 +35,20 @@ class Parameterization(ABC):
     #: Raise this when results change, so that records made by the old code stop matching.
     revision: ClassVar[int] = 1
 
-    def __init__(self, settings: Any, layout: Layout, stored: dict[str, Tensor]) -> None:
+    def __init__(self, settings: S, layout: Layout, stored: dict[str, Tensor]) -> None:
         self.settings, self.layout, self.stored = settings, layout, stored
         #: What `penalty` keeps between steps. Checkpoints hold it; the file does not.
         self.state: dict[str, Tensor] = {}
 
     @classmethod
     @abstractmethod
-    def start(cls, settings: Any, problem: Problem) -> Self:
+    def start(cls, settings: S, problem: Problem) -> Self:
         """The untrained set. Refuses a budget that it cannot meet."""
+
+    @classmethod
+    def count(cls, settings: S, layout: Layout) -> int | None:
+        """How many examples the set decodes to, for estimates; `None` if only `start` knows."""
+        return None
 
     @abstractmethod
     def examples(self) -> Tensor:

@@ -8,9 +8,9 @@ from fredlib.parameterizations.base import Parameterization
 from fredlib.parameterizations.frequency import Frequency, FrequencySettings
 from fredlib.parameterizations.idc import IDC, IDCSettings
 from fredlib.parameterizations.pixels import Pixels
-from fredlib.problem import Problem
-from fredlib.selection import starting_examples
-from fredlib.settings import setting
+from fredlib.problem import Layout, Problem
+from fredlib.problem.selection import starting_examples
+from fredlib.runtime.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,7 @@ class Downsampled(Pixels):
     """
 
     Settings = DownsampledSettings
+    settings: DownsampledSettings
     _problem: Problem
 
     @classmethod
@@ -39,6 +40,10 @@ class Downsampled(Pixels):
         started = cls(settings, problem.layout, {"pixels": pixels})
         started._problem = problem
         return started
+
+    @classmethod
+    def count(cls, settings: DownsampledSettings, layout: Layout) -> int:  # type: ignore[override]
+        return layout.classes * IDC.per_class(settings, layout)
 
     def finish(self) -> Parameterization:
         settings, pixels = self.settings, self.stored["pixels"].detach()

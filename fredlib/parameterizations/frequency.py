@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fredlib import quantisation
-from fredlib.errors import FredlibError
 from fredlib.masks import MASKS, Evidence, choose_mask, coefficient_variance, unpack_masks
+from fredlib.parameterizations import quantisation
 from fredlib.parameterizations.base import Parameterization, StorageSettings
 from fredlib.problem import Layout, Problem
-from fredlib.selection import starting_examples
-from fredlib.settings import setting
+from fredlib.problem.selection import starting_examples
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.settings import setting
 from fredlib.transforms import TRANSFORMS, make_transform
 
 #: What a quantised set leaves of its budget for the file's header.
@@ -110,7 +110,7 @@ def count_images(settings: FrequencySettings, layout: Layout) -> tuple[int, int]
     return k, count
 
 
-class Frequency(Parameterization):
+class Frequency(Parameterization[FrequencySettings]):
     """image = inverse transform of the coefficients, placed at the mask's positions.
 
     `coefficients` is (classes, images, C, k), with a last axis of 2 if they are complex.
@@ -142,6 +142,10 @@ class Frequency(Parameterization):
         if settings.step_power:
             started._hold_in_units(problem, settings.step_power)
         return started
+
+    @classmethod
+    def count(cls, settings: FrequencySettings, layout: Layout) -> int:
+        return layout.classes * count_images(settings, layout)[1]
 
     @classmethod
     def encode(cls, settings: FrequencySettings, problem: Problem, examples: Tensor) -> Self:
@@ -200,6 +204,7 @@ class Frequency(Parameterization):
     def _coefficients(self) -> Tensor:
         bits, gain = self.settings.bits, self.transform.gain
         if "codes" in self.stored:
+            assert bits is not None
             ranges = self.stored["ranges"]
             codes = quantisation.unpack(self.stored["codes"], bits, tuple(ranges.shape[3:]))
             return gain * quantisation.dequantise(codes.to(ranges.device), ranges)
@@ -225,6 +230,7 @@ class Frequency(Parameterization):
         return super().numbers() + (self._coefficients().numel() if "codes" in self.stored else 0)
 
     def step_scales(self) -> dict[str, float]:
+        assert self.settings.k is not None
         # k coefficients that each move by s move the pixels by s sqrt(k / positions) on average.
         spread = math.sqrt(math.prod(self.layout.sides) / self.settings.k)
         return {"coefficients": spread * self.transform.gain}

@@ -8,12 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fredlib.errors import FredlibError
 from fredlib.parameterizations.base import Parameterization, StorageSettings
 from fredlib.parameterizations.resampling import require_spatial
 from fredlib.problem import Layout, Problem
-from fredlib.selection import starting_examples
-from fredlib.settings import setting
+from fredlib.problem.selection import starting_examples
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.settings import setting
 
 # The critic's training. Its two extra terms have the same weight.
 CRITIC_LR, CRITIC_MOMENTUM, CRITIC_WEIGHT, TEMPERATURE = 0.001, 0.9, 0.1, 0.07
@@ -56,7 +56,7 @@ def bases_per_class(layout: Layout, ipc: int, hallucinators: int) -> int:
     return ipc - least + 1
 
 
-class HaBa(Parameterization):
+class HaBa(Parameterization[HaBaSettings]):
     """image = transposed convolution(scale * convolution(base) + shift), for every pair.
 
     `bases` is (classes, B, C, *sides); the other tensors have one row per hallucinator. A critic

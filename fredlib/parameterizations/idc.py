@@ -8,8 +8,8 @@ from torch import Tensor
 from fredlib.parameterizations import resampling
 from fredlib.parameterizations.base import Parameterization, StorageSettings
 from fredlib.problem import Layout, Problem
-from fredlib.selection import starting_examples
-from fredlib.settings import setting
+from fredlib.problem.selection import starting_examples
+from fredlib.runtime.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,7 @@ class IDCSettings(StorageSettings):
     factor: int = setting(2, "each side is stored at 1/factor of its length", at_least=1)
 
 
-class IDC(Parameterization):
+class IDC(Parameterization[IDCSettings]):
     """image = a tile, enlarged linearly.
 
     `tiles` is (classes, ipc factor^axes, C, *sides // factor).

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from fredlib.errors import FredlibError
 from fredlib.parameterizations.base import Parameterization, StorageSettings
 from fredlib.parameterizations.pixels import Pixels
 from fredlib.problem import Problem
-from fredlib.randomness import seeded
-from fredlib.selection import starting_examples
-from fredlib.settings import setting
+from fredlib.problem.selection import starting_examples
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.randomness import seeded
+from fredlib.runtime.settings import setting
 
 # Codes are moved by this share of their size to measure how far the pixels follow.
 NUDGE = 0.01
@@ -35,7 +35,7 @@ class LatentSettings(StorageSettings):
     generator_batch: int = setting(10, "examples in the generator's memory at a time", at_least=1)
 
 
-class Latent(Parameterization):
+class Latent(Parameterization[LatentSettings]):
     """example = generator(*codes). The file holds the decoded examples, `ipc` per class.
 
     The codes start from the first of these that the generator offers:

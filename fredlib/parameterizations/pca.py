@@ -8,11 +8,11 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from fredlib.errors import FredlibError
 from fredlib.parameterizations.base import Parameterization, StorageSettings
 from fredlib.problem import Layout, Problem
-from fredlib.selection import starting_examples
-from fredlib.settings import setting
+from fredlib.problem.selection import starting_examples
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.settings import setting
 
 # The basis is fitted to a random sample of at most this many values; all of MNIST is fewer.
 SAMPLE_VALUES = 2**26
@@ -45,7 +45,7 @@ def examples_per_class(layout: Layout, ipc: int, components: int) -> int:
     return (layout.budget(ipc) - (components + 1) * size) // (layout.classes * components)
 
 
-class PCA(Parameterization):
+class PCA(Parameterization[PCASettings]):
     """example = mean + coordinates @ basis. All classes share the basis, which is not learnt.
 
     `coordinates` is (classes, examples, m), `basis` is (m, d) and `mean` is (d,).

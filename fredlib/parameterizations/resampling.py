@@ -3,8 +3,8 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from fredlib.errors import FredlibError
 from fredlib.problem import Layout
+from fredlib.runtime.errors import FredlibError
 
 
 def require_spatial(layout: Layout, method: str) -> None:

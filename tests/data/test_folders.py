@@ -8,7 +8,7 @@ from PIL import ExifTags, Image
 from torchvision.datasets import ImageFolder
 
 from fredlib import FredlibError, distill, evaluate, load_dataset
-from fredlib.held_out import load_test_data
+from fredlib.evaluation.held_out import load_test_data
 
 GREY = np.random.default_rng(0).integers(0, 256, (10, 24, 40), dtype=np.uint8)
 

@@ -16,7 +16,8 @@ from torchvision import datasets
 
 import fredlib
 from fredlib import FredlibError, load_dataset
-from fredlib.data import SOURCES, imagenet, images, lsun, voxels
+from fredlib.data import SOURCES, resizing
+from fredlib.data.named import imagenet, lsun, voxels
 
 Y = np.arange(20) % 10
 BUNDLED = ("fashion-mnist-sample", "digits", "breast-cancer")
@@ -160,7 +161,7 @@ def test_imagenet_squashes_or_crops_and_notices_changed_files(root, monkeypatch)
     squashed, cropped = load_dataset("imagemeow", size=8), load_dataset("imagenet-c", size=8)
     assert squashed.train.x[5, :, :, 0].max() < 5 and cropped.train.x[6].min() > 250
     with monkeypatch.context() as patch:
-        patch.delattr(images, "decode")
+        patch.delattr(resizing, "decode")
         assert load_dataset("imagemeow", size=8).checksum == squashed.checksum
     (lion / "broken.JPEG").write_text("not an image")
     with pytest.raises(FredlibError, match=r"cannot decode .*broken\.JPEG"):

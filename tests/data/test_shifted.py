@@ -6,10 +6,10 @@ import pytest
 import torch
 
 import fredlib
+from fredbook.experiments.sources import identify_data
 from fredlib import FredlibError, load_dataset
 from fredlib.cli import main
 from fredlib.data import CORRUPTIONS, corrupted
-from fredlib.experiments.sources import identify_data
 
 Y = np.arange(10)
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fredlib import FredlibError, compare, distill, evaluate, load_dataset
-from fredlib.held_out import load_test_data
+from fredlib.evaluation.held_out import load_test_data
 
 ROWS = [f"{i / 2},{-i},{'NA' if i % 2 else 'EU'}" for i in range(10)]
 CLEAN = "\n".join(["size,depth,region", *ROWS])

@@ -10,9 +10,9 @@ from torch import nn
 
 from fredlib.losses import LOSSES
 from fredlib.losses.dc import official_loops
-from fredlib.losses.unroll import Unroll
+from fredlib.losses.walk_back import Unroll
 from fredlib.networks import ConvNet, FastConvNet, Network
-from fredlib.randomness import stream
+from fredlib.runtime.randomness import stream
 
 CPU = torch.device("cpu")
 

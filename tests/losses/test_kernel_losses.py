@@ -8,9 +8,9 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 from sklearn.kernel_ridge import KernelRidge
 
 import fredlib
+from fredbook.synthetic import waves
 from fredlib import FredlibError, distill, evaluate
 from fredlib.cli import main
-from fredlib.data.synthetic import waves
 from fredlib.distillation import package, start_loop
 from fredlib.gp.kernels import gram, make_kernel
 

@@ -8,10 +8,11 @@ import torch.nn.functional as F
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from fredlib.networks import ConvNet, FastConvNet, Network, native
-from fredlib.networks.convolution import convolve
-from fredlib.networks.fused import norm_relu_pool
-from fredlib.randomness import seeded
+from fredlib.networks import ConvNet, FastConvNet, Network
+from fredlib.networks.fast import native
+from fredlib.networks.fast.convolution import convolve
+from fredlib.networks.fast.fused import norm_relu_pool
+from fredlib.runtime.randomness import seeded
 
 CPU = torch.device("cpu")
 needs_compiler = pytest.mark.skipif(native.library() is None, reason="no C++ compiler")

@@ -5,8 +5,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fredlib.networks import native, winograd
-from fredlib.networks.convolution import convolve
+from fredlib.networks.fast import native, winograd
+from fredlib.networks.fast.convolution import convolve
 
 pytestmark = pytest.mark.skipif(native.library() is None, reason="no C++ compiler")
 

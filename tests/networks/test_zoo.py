@@ -4,10 +4,10 @@ import torch.nn.functional as F
 from torch import nn
 
 import fredlib
-from fredlib.hardware import Hardware
 from fredlib.networks import NETWORKS, Architecture, Network
 from fredlib.networks.vit import Attention
-from fredlib.randomness import seeded, stream
+from fredlib.runtime.hardware import Hardware
+from fredlib.runtime.randomness import seeded, stream
 
 every_network = pytest.mark.parametrize("name", ["alexnet", "vgg11", "resnet18", "vit"])
 

@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 
-from fredlib.networks import fused
+from fredlib.networks.fast import fused
 
 SHAPES = [(2, 64, 6, 6), (1, 32, 15, 13), (2, 32, 71), (1, 32, 4, 5, 3)]
 
@@ -34,7 +34,7 @@ def check(shape, device):
 
 
 if __name__ == "__main__":
-    from fredlib.networks import block_cuda
+    from fredlib.networks.fast import block_cuda
 
     fused._kernels = lambda _: block_cuda
     for each in SHAPES:

@@ -4,8 +4,8 @@ from scipy.ndimage import gaussian_filter
 
 import fredlib
 from fredlib.distillation import pose_problem, start_loop
-from fredlib.hardware import Hardware
-from fredlib.plan import Plan
+from fredlib.distillation.plan import Plan
+from fredlib.runtime.hardware import Hardware
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""What every rival of FreD's storage must do."""
+"""What every parameterization must do, beyond `fredlib.testing`."""
 
 import numpy as np
 import pytest
@@ -8,18 +8,15 @@ from hypothesis import strategies as st
 from torch import nn
 
 import fredlib
-from fredlib.checkpoint import Checkpoint
-from fredlib.loop import Loop
-from fredlib.randomness import seeded
+from fredlib.distillation.loop import Loop
+from fredlib.parameterizations import PARAMETERIZATIONS
+from fredlib.runtime.checkpoint import Checkpoint
+from fredlib.runtime.randomness import seeded
 
 METHODS = {
-    "idc": {"parameterization": "idc"},
-    "haba": {"parameterization": "haba"},
-    "addressing": {"parameterization": "addressing"},
+    **{name: {"parameterization": name} for name in PARAMETERIZATIONS if name != "latent"},
     "addressing-frequency": {"parameterization": "addressing", "domain": "frequency"},
     "addressing-noise": {"parameterization": "addressing", "init": "noise"},
-    "pca": {"parameterization": "pca"},
-    "downsampled": {"parameterization": "downsampled"},
     "downsampled-frequency": {"parameterization": "downsampled", "domain": "frequency"},
     "latent": {"parameterization": "latent", "code_size": 16},
 }
@@ -44,7 +41,7 @@ def test_fits_its_budget_and_reloads(method, shape, blobs, tmp_path):
     x, y = loaded.decode()
     assert x.shape[1:] == shape and torch.equal(x, small.decode()[0])
     assert torch.equal(y, torch.arange(10).repeat_interleave(len(x) // 10))
-    _, in_file = fredlib.files.read_tensors(tmp_path / "set.safetensors", "fredlib")
+    _, in_file = fredlib.runtime.files.read_tensors(tmp_path / "set.safetensors", "fredlib")
     floats = sum(tensor.numel() for tensor in in_file.values() if tensor.is_floating_point())
     budget = 3 * 10 * np.prod(shape)
     assert budget / 2 < floats == small.numbers() <= budget
@@ -117,7 +114,7 @@ def test_a_step_reads_no_value_back(method, blobs, loop_for):
     problem.network.device = meta
     if method == "latent":
         stored._generator.to(meta)
-    if method == "addressing-frequency":
+    if method in ("frequency", "addressing-frequency"):
         stored._positions = stored._positions.to(meta)
     x, _ = stored.decode()
     (x.sum() + stored.penalty(x, problem, 0)).backward()

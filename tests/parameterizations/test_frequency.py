@@ -5,7 +5,7 @@ import torch
 
 import fredlib
 from fredlib.distillation import start_loop
-from fredlib.plan import Plan
+from fredlib.distillation.plan import Plan
 
 
 def test_mixed_colours_keep_the_most_varied_coefficients_of_scipys_3d_dct(toy):

@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 import fredlib
-from fredlib.randomness import seeded
+from fredlib.runtime.randomness import seeded
 
 RUN = {"width": 8, "depth": 2, "real_batch": 4}
 

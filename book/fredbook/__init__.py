@@ -1,0 +1,1 @@
+"""The book's machinery: experiments and their records, verdicts, figures and benchmarks."""

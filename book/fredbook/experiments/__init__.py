@@ -1,0 +1,85 @@
+"""Settings in, records out. A new kind of experiment is one class and one line in `KINDS`."""
+
+from fredbook.experiments.controls import EightBitPixels, WebPImages
+from fredbook.experiments.gp import GP_KINDS
+from fredbook.experiments.gradients import GradientSpectrum
+from fredbook.experiments.machine import (
+    Benchmark,
+    CudaTests,
+    DecodingCosts,
+    Growth,
+    StepCosts,
+    StepTimes,
+)
+from fredbook.experiments.profiles import Profile
+from fredbook.experiments.records import Experiment, Record, Records, Workspace
+from fredbook.experiments.robustness import Robustness
+from fredbook.experiments.spectra import PrincipalComponents, Spectrum, spectra_of
+from fredbook.experiments.trials import (
+    Distillation,
+    FullData,
+    Sizes,
+    Trial,
+    distilled_set,
+    recorded_comparison,
+)
+from fredlib.runtime.errors import FredlibError, unknown
+from fredlib.runtime.settings import Json
+
+__all__ = [
+    "Benchmark",
+    "DecodingCosts",
+    "Distillation",
+    "EightBitPixels",
+    "Experiment",
+    "FullData",
+    "GradientSpectrum",
+    "Growth",
+    "PrincipalComponents",
+    "Profile",
+    "Record",
+    "Records",
+    "Robustness",
+    "Spectrum",
+    "StepCosts",
+    "StepTimes",
+    "Trial",
+    "WebPImages",
+    "Workspace",
+    "distilled_set",
+    "recorded_comparison",
+    "spectra_of",
+]
+
+KINDS: list[type[Experiment]] = [
+    Distillation,
+    Trial,
+    FullData,
+    Sizes,
+    Robustness,
+    EightBitPixels,
+    WebPImages,
+    GradientSpectrum,
+    *GP_KINDS,
+    Spectrum,
+    PrincipalComponents,
+    Benchmark,
+    StepCosts,
+    StepTimes,
+    DecodingCosts,
+    Growth,
+    CudaTests,
+]
+
+
+def from_spec(spec: Json) -> Experiment:
+    """Build the experiment that `{"kind": ..., **arguments}` describes."""
+    kinds = {kind.kind: kind for kind in KINDS}
+    if not isinstance(spec, dict) or spec.get("kind") not in kinds:
+        raise unknown(
+            "kind of experiment", spec.get("kind") if isinstance(spec, dict) else spec, kinds
+        )
+    try:
+        return kinds[spec["kind"]](**{name: spec[name] for name in spec if name != "kind"})
+    except TypeError as error:
+        raise FredlibError(f"bad arguments for a {spec['kind']}: {error}") from error

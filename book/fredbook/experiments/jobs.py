@@ -1,0 +1,201 @@
+"""Experiments as submitit jobs, on this machine or on a Slurm cluster."""
+
+import logging
+import os
+import re
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import submitit
+import torch
+
+from fredbook.experiments import Experiment, Records, from_spec
+from fredbook.experiments.records import runs_folder
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.settings import Json
+
+SLURM_MINUTES, SLURM_POLL_SECONDS = 240, 15
+#: Slurm asks a job to stop up to 150 seconds before its limit.
+SHORTEST_MINUTES = 3
+#: A job that reaches its time limit is requeued this often. It resumes from its checkpoint.
+REQUEUES = 100
+#: Slurm's default MaxArraySize is 1,001.
+LARGEST_ARRAY = 1000
+YEAR_SECONDS = 365 * 24 * 3600
+
+#: An experiment's name -> its job
+Submitted = dict[str, submitit.Job[None]]
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Task(submitit.helpers.Checkpointable):
+    """What a job runs. Its state is in the runs folder, so requeueing is calling it again."""
+
+    spec: Json
+    mode: str
+    device: str | None
+    threads: int | None = None
+    #: Variables to set, or with `None` to remove.
+    environment: dict[str, str | None] = field(default_factory=dict)
+    #: Only take parts off another job that runs the same experiment.
+    assisting: bool = False
+
+    def __call__(self) -> None:
+        for name, value in self.environment.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+        if self.threads:
+            torch.set_num_threads(self.threads)
+        experiment, records = from_spec(self.spec), Records(mode=self.mode, device=self.device)
+        for needed in experiment.needs():
+            if not records.find(needed):
+                raise FredlibError(f"it needs {needed.name()}, which did not finish")
+        (records.assist if self.assisting else records)(experiment)
+
+
+def run_locally(
+    todo: list[Experiment], records: Records, deadline: float, workers: int
+) -> Submitted:
+    """Keep `workers` jobs going, in order. Returns those that ended before the deadline.
+
+    A worker with nothing of its own to do takes parts, such as networks, off a running experiment.
+    """
+    executor = submitit.LocalExecutor(runs_folder() / "logs")
+    waiting, submitted = list(todo), Submitted()
+    running: dict[int, submitit.Job[None]] = {}  # by worker
+    spare_parts: list[Experiment] = []
+    while running or (waiting and time.monotonic() < deadline):
+        under_way = {name for name, job in submitted.items() if job in running.values()}
+        for worker in (w for w in range(workers) if w not in running):
+            unsettled = under_way | {experiment.name() for experiment in waiting}
+            ready = [e for e in waiting if unsettled.isdisjoint(n.name() for n in e.needs())]
+            spare_parts = [e for e in spare_parts if e.name() in under_way]
+            if time.monotonic() >= deadline or not (ready or spare_parts):
+                break
+            experiment = ready[0] if ready else spare_parts.pop(0)
+            task = _local_task(experiment, records, worker, workers)
+            # submitit stops the job at the deadline, which it takes in whole seconds.
+            seconds = min(deadline - time.monotonic() + 1, YEAR_SECONDS)
+            executor.update_parameters(timeout_min=seconds / 60, signal_delay_s=0)
+            with _without_stderr():
+                job = running[worker] = executor.submit(replace(task, assisting=not ready))
+            if ready:
+                submitted[experiment.name()] = job
+                under_way.add(experiment.name())
+                waiting.remove(experiment)
+                spare_parts += [experiment] * (experiment.part_count() - 1)
+                logger.warning("Running %s; progress is in %s", experiment.name(), job.paths.stderr)
+        _wait_for_one(list(running.values()))
+        ended = [job for job in running.values() if job.done()]
+        running = {worker: job for worker, job in running.items() if job not in ended}
+        if time.monotonic() >= deadline:
+            submitted = {name: job for name, job in submitted.items() if job not in ended}
+    return submitted
+
+
+def _wait_for_one(running: list[submitit.Job[None]]) -> None:
+    try:
+        while running and not any(job.done() for job in running):
+            time.sleep(0.1)
+    except KeyboardInterrupt:  # submitit's jobs would outlive this process
+        for job in running:
+            job.cancel()
+        raise
+
+
+def _local_task(experiment: Experiment, records: Records, worker: int, workers: int) -> Task:
+    """Workers share out the threads and the GPUs. submitit would hide the latter."""
+    device = records.device
+    if device == "cuda" and workers > 1:
+        device = f"cuda:{worker % torch.cuda.device_count()}"
+    visible = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES")}
+    threads = max(1, torch.get_num_threads() // workers)
+    return Task(experiment.spec(), records.mode, device, threads, visible)
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """submitit's controller inherits ours, and would print a traceback there on Ctrl-C."""
+    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(nowhere, 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+        os.close(nowhere)
+
+
+def read_slurm_options(options: Sequence[str]) -> Json:
+    """sbatch's long options, from `NAME=VALUE` or a bare `NAME`."""
+    found: Json = {"time": str(SLURM_MINUTES)}
+    for option in options:
+        if not (parts := re.fullmatch(r"([a-z][a-z-]*)(?:=(.+))?", option)):
+            raise FredlibError(f"a Slurm option looks like partition=gpu, not {option!r}")
+        found[parts[1]] = parts[2] or True
+    if not str(found["time"]).isdecimal() or int(found["time"]) < SHORTEST_MINUTES:
+        raise FredlibError(f"give Slurm's time in whole minutes, at least {SHORTEST_MINUTES}")
+    return found | {"time": int(found["time"])}
+
+
+def run_on_slurm(
+    todo: list[Experiment], records: Records, deadline: float, workers: int | None, options: Json
+) -> Submitted:
+    """Submit job arrays, each held until the one it builds on has ended, and wait for them.
+
+    Jobs that are left at the deadline, or at Ctrl-C, are cancelled. Returns the others.
+    """
+    if submitit.SlurmExecutor.affinity() < 0:
+        raise FredlibError("Slurm was not found here: there is no srun command")
+    executor = submitit.SlurmExecutor(runs_folder() / "logs", max_num_timeout=REQUEUES)
+    others = {name: value for name, value in options.items() if name != "time"}
+    executor.update_parameters(job_name="fredlib", time=options["time"], ntasks_per_node=1)
+    executor.update_parameters(additional_parameters=others, array_parallelism=workers or 256)
+    submitted, waiting = Submitted(), list(todo)
+    try:
+        while waiting:
+            names = {experiment.name() for experiment in waiting}
+            ready = [e for e in waiting if names.isdisjoint(n.name() for n in e.needs())]
+            ready = ready[:LARGEST_ARRAY]
+            tasks: list[Any] = [Task(e.spec(), records.mode, records.device) for e in ready]
+            jobs = executor.submit_array(tasks)
+            submitted |= {e.name(): job for e, job in zip(ready, jobs, strict=True)}
+            waiting = [experiment for experiment in waiting if experiment.name() not in submitted]
+            array = jobs[0].job_id.partition("_")[0]
+            executor.update_parameters(dependency=f"afterany:{array}")
+            logger.warning("Submitted %d as Slurm job %s.", len(jobs), array)
+        while _queued(submitted) and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(SLURM_POLL_SECONDS, left))
+    except submitit.core.utils.FailedJobError as error:
+        raise FredlibError("sbatch refused the jobs, for the reason above") from error
+    finally:
+        remaining = _queued(submitted)
+        if remaining:
+            subprocess.run(["scancel", *remaining], check=False)
+    return {name: job for name, job in submitted.items() if job.job_id not in remaining}
+
+
+def _queued(submitted: Submitted) -> set[str]:
+    """The jobs that have not ended. submitit asks sacct, which not every cluster has."""
+    ours = {job.job_id for job in submitted.values()}
+    command = ["squeue", "--noheader", "--array", "--all", "--format=%i", f"--user={os.getuid()}"]
+    answer = subprocess.run(command, capture_output=True, text=True)
+    return ours if answer.returncode else ours.intersection(answer.stdout.split())
+
+
+def last_words(job: submitit.Job[None]) -> str:
+    """Why a job failed, as far as its log says, and where that is."""
+    log = job.paths.stderr
+    lines = log.read_text(errors="replace").splitlines() if log.exists() else []
+    errors = [line for line in lines if re.match(r"\w+: error: ", line)]  # Slurm's own
+    errors += [line for line in lines if re.match(r"[\w.]*(Error|Diverged)\b", line)]
+    reason = re.sub(r"^fredlib[\w.]*: ", "", errors[-1]) if errors else "it was killed"
+    return f"{reason} (see {log})"

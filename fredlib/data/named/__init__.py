@@ -1,0 +1,195 @@
+"""Data sets by name."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from fredlib.data import tables
+from fredlib.data.arrays import from_arrays, from_npz
+from fredlib.data.dataset import Dataset
+from fredlib.data.named import imagenet, lsun, planted, shifted, voxels
+from fredlib.data.normalisation import Normalisation
+from fredlib.data.resizing import resized
+from fredlib.runtime.errors import FredlibError
+
+#: The data folder, and `size` or `variants` if its `Source` says so -> the set
+Reader = Callable[..., Dataset]
+
+
+def data_root() -> Path:
+    """`$FREDLIB_DATA`, by default `~/.cache/fredlib`."""
+    return Path(os.environ.get("FREDLIB_DATA") or "~/.cache/fredlib").expanduser()
+
+
+@dataclass(frozen=True)
+class Source:
+    """How to read a set under the data folder, with its class names and published constants."""
+
+    read: Reader
+    classes: tuple[str, ...] = ()
+    mean: tuple[float, ...] = ()
+    std: tuple[float, ...] = ()
+    #: For images of mixed sizes, the side that they are decoded to unless the caller names another.
+    size: int | None = None
+    #: Whether the name takes `:<corruption>:<severity>`.
+    corrupted: bool = False
+    table: bool = False
+
+
+def _torchvision(reader: str) -> Reader:
+    def read(root: Path) -> Dataset:
+        from torchvision import datasets  # slow to import, and often not needed
+
+        splits = [getattr(datasets, reader)(root, train, download=True) for train in (True, False)]
+        return from_arrays(reader, *((split.data, split.targets) for split in splits))
+
+    return read
+
+
+def _cifar100(root: Path) -> Dataset:
+    from torchvision.datasets import CIFAR100
+
+    splits = [CIFAR100(root, train, download=True) for train in (True, False)]
+    data = from_arrays("cifar100", *((split.data, split.targets) for split in splits))
+    return dataclasses.replace(data, classes=tuple(splits[0].classes))
+
+
+def _svhn(root: Path) -> Dataset:
+    from torchvision.datasets import SVHN
+
+    splits = [SVHN(root, split, download=True) for split in ("train", "test")]
+    return from_arrays("svhn", *((split.data, split.labels) for split in splits))
+
+
+def _breastmnist(_: Path) -> Dataset:
+    raise FileNotFoundError("it is the file breastmnist.npz from medmnist.com")
+
+
+def _changed(name: str, change: Callable[[Dataset], Dataset], _: Path) -> Dataset:
+    return change(load_named(name))
+
+
+def _sample(_: Path) -> Dataset:
+    return from_npz(Path(__file__).parents[1] / "bundled" / "fashion-mnist-sample.npz")
+
+
+def _digits(_: Path) -> Dataset:
+    from sklearn.datasets import load_digits
+
+    digits = load_digits()
+    x, y = digits.images / 16, digits.target
+    return from_arrays("digits", (x[:1437], y[:1437]), (x[1437:], y[1437:]))
+
+
+_GARMENTS = ("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat")
+_GARMENTS_AND_MORE = (*_GARMENTS, "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot")
+_CIFAR10 = (
+    "airplane",
+    "automobile",
+    "bird",
+    "cat",
+    "deer",
+    "dog",
+    "frog",
+    "horse",
+    "ship",
+    "truck",
+)
+
+_CIFAR = (0.4914, 0.4822, 0.4465), (0.2023, 0.1994, 0.2010)
+_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+# The constants are those of FreD's official code, so that its learning rates carry over.
+SOURCES: dict[str, Source] = {
+    "fashion-mnist-sample": Source(_sample, _GARMENTS_AND_MORE, (0.2861,), (0.3530,)),
+    "digits": Source(_digits),
+    "breast-cancer": Source(tables.breast_cancer, table=True),
+    "ionosphere": Source(tables.ionosphere, table=True),
+    "heart-disease": Source(tables.heart_disease, table=True),
+    "fashion-mnist": Source(_torchvision("FashionMNIST"), _GARMENTS_AND_MORE, (0.2861,), (0.3530,)),
+    "mnist": Source(_torchvision("MNIST"), (), (0.1307,), (0.3081,)),
+    "cifar10": Source(_torchvision("CIFAR10"), _CIFAR10, *_CIFAR),
+    "cifar100": Source(_cifar100, (), *_CIFAR),  # CIFAR-10's, as in the trajectory-matching code
+    "breastmnist": Source(_breastmnist, ("malignant", "normal or benign")),
+    "svhn": Source(_svhn, (), (0.4377, 0.4438, 0.4728), (0.1980, 0.2010, 0.1970)),
+    "tiny-imagenet": Source(imagenet.read_tiny, (), *_IMAGENET),
+    "lsun-10k": Source(partial(lsun.read_lsun, 10_000), (), *_IMAGENET, size=128),
+    "lsun-25k": Source(partial(lsun.read_lsun, 25_000), (), *_IMAGENET, size=128),
+    "mnist-3d": Source(voxels.read_mnist_3d, (), (0.0,), (1.0,)),
+    "mnist-3d-stand-in": Source(
+        partial(_changed, "mnist", voxels.voxel_digits), (), (0.0,), (1.0,)
+    ),
+    "pulses": Source(lambda _: planted.pulses(), (), (0.0,), (1.0,)),
+    "cifar10.1": Source(shifted.read_cifar10_1, _CIFAR10, *_CIFAR),
+    "cifar10-c": Source(shifted.read_cifar10_c, _CIFAR10, *_CIFAR, corrupted=True),
+}
+
+
+def _corruptions_of(name: str, root: Path, variants: shifted.Variants) -> Dataset:
+    return shifted.read_stand_in(load_named(name), root, variants)
+
+
+for _name in ("fashion-mnist-sample", "fashion-mnist"):
+    for _change in (planted.watermarked, planted.poisoned):
+        SOURCES[f"{_name}-{_change.__name__}"] = dataclasses.replace(
+            SOURCES[_name], read=partial(_changed, _name, _change), classes=()
+        )
+for _name in imagenet.SUBSETS:
+    SOURCES[_name] = Source(partial(imagenet.read_subset, _name), (), *_IMAGENET, size=128)
+    SOURCES[f"{_name}-c"] = dataclasses.replace(
+        SOURCES[_name], read=partial(imagenet.read_corrupted_subset, _name), corrupted=True
+    )
+for _name in ("fashion-mnist-sample", "fashion-mnist", "mnist", "svhn", "cifar10", "cifar100"):
+    SOURCES[f"{_name}-c-stand-in"] = dataclasses.replace(
+        SOURCES[_name], read=partial(_corruptions_of, _name), corrupted=True
+    )
+
+
+def is_named(source: str) -> bool:
+    """Whether `source` is one of `SOURCES`, perhaps with a corruption, as in `cifar10-c:fog:3`."""
+    return source.partition(":")[0] in SOURCES
+
+
+def load_named(name: str, size: int | None = None) -> Dataset:
+    """`<name>.npz` under the data folder if it is there, else the set's own layout or download."""
+    base, *variant = name.split(":", 2)
+    source, root = SOURCES[base], data_root()
+    if variant and not source.corrupted:
+        raise FredlibError(
+            f"{base} takes no corruption; the sets that do are named like cifar10-c:fog:3, "
+            "imagenette-c:fog:3 and mnist-c-stand-in:fog:3"
+        )
+    keywords: dict[str, Any] = {} if source.size is None else {"size": size or source.size}
+    if source.corrupted:
+        keywords["variants"] = shifted.parse_variants(*variant)
+    packed = root / f"{name}.npz"
+    try:
+        data = from_npz(packed) if packed.exists() else source.read(root, **keywords)
+    except ImportError as error:
+        raise FredlibError(
+            f"{name} needs more packages ({error}); install fredlib[data]"
+        ) from error
+    except (OSError, RuntimeError) as error:
+        raise FredlibError(
+            f"{name} is not in {root} and could not be fetched ({str(error).splitlines()[0]}). "
+            f"Put its files there, or {packed.name} with x_train, y_train, x_test and y_test; "
+            "FREDLIB_DATA names another folder."
+        ) from error
+    classes = source.classes or data.classes
+    if len(classes) != len(data.classes) or len(source.mean) not in (0, data.shape[0]):
+        raise FredlibError(f"the files in {root} do not hold {name}: found {data}")
+    constants = Normalisation(torch.tensor(source.mean), torch.tensor(source.std))
+    data = dataclasses.replace(
+        data,
+        name=name,
+        classes=classes,
+        held_out=None,
+        published_normalisation=constants if source.mean else None,
+    )
+    return resized(data, size)

@@ -1,0 +1,125 @@
+"""Test sets unlike the training data: CIFAR-10.1, CIFAR-10-C, and corruptions generated here."""
+
+import importlib.metadata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from fredlib.data.arrays import from_test_arrays
+from fredlib.data.dataset import Dataset, Split
+from fredlib.data.mapped import concatenate, packed
+from fredlib.runtime import progress
+from fredlib.runtime.errors import FredlibError, unknown
+from fredlib.runtime.randomness import derive_seed
+
+CORRUPTIONS = (
+    *("gaussian_noise", "shot_noise", "impulse_noise"),
+    *("defocus_blur", "glass_blur", "motion_blur", "zoom_blur"),
+    *("snow", "frost", "fog", "brightness"),
+    *("contrast", "elastic_transform", "pixelate", "jpeg_compression"),
+)
+SEVERITIES = (1, 2, 3, 4, 5)
+#: (corruption, severity) pairs. Their images are pooled, so an accuracy is the mean over them.
+Variants = Sequence[tuple[str, int]]
+
+LIBRARY = "imagecorruptions-imaug"
+SMALLEST_SIDE = 32  # that the library accepts
+_OWN_GENERATOR = ("impulse_noise", "glass_blur")
+
+
+def parse_variants(corruption: str = "all", severity: str | int = "all") -> Variants:
+    """The pairs that a name such as `cifar10-c:fog:3` asks for."""
+    if corruption not in (*CORRUPTIONS, "all"):
+        raise unknown("corruption", corruption, (*CORRUPTIONS, "all"))
+    if str(severity) not in (*map(str, SEVERITIES), "all"):
+        raise FredlibError(f"a severity is 1 to 5, or all, not {severity!r}")
+    names = CORRUPTIONS if corruption == "all" else (corruption,)
+    levels = SEVERITIES if severity == "all" else (int(severity),)
+    return [(name, level) for name in names for level in levels]
+
+
+def read_cifar10_1(root: Path) -> Dataset:
+    """Version 6, from `CIFAR-10.1/`."""
+    x, y = (_load(root / "CIFAR-10.1" / f"cifar10.1_v6_{part}.npy") for part in ("data", "labels"))
+    return from_test_arrays("cifar10.1", (np.array(x), np.array(y)))
+
+
+def read_cifar10_c(root: Path, variants: Variants) -> Dataset:
+    """From `CIFAR-10-C/<corruption>.npy`, which holds the five severities one after another."""
+    folder = root / "CIFAR-10-C"
+    labels, images, classes = _load(folder / "labels.npy"), [], []
+    for corruption, severity in variants:
+        x = _load(path := folder / f"{corruption}.npy")
+        if x.dtype != np.uint8 or x.shape != (len(labels), 32, 32, 3) or len(x) % len(SEVERITIES):
+            raise FredlibError(
+                f"{path} must hold five equal blocks of uint8 images, {len(labels):,} x 32 x 32 "
+                f"x 3 in all to match labels.npy, not {x.dtype} of shape {x.shape}"
+            )
+        images.append(np.split(x, len(SEVERITIES))[severity - 1])
+        classes.append(np.split(labels, len(SEVERITIES))[severity - 1])
+    names, y = np.unique(np.concatenate(classes), return_inverse=True)
+    batches = (torch.tensor(block).permute(0, 3, 1, 2) for block in images)
+    test = Split(concatenate(batches, (len(y), 3, 32, 32), torch.uint8), torch.tensor(y))
+    return Dataset.test_only("cifar10-c", test, tuple(map(str, names)))
+
+
+def corrupted(data: Dataset, corruption: str, severity: int, seed: int = 0) -> Dataset:
+    """A generated stand-in for a set such as CIFAR-10-C: `data`'s test split, corrupted.
+
+    The severities are ImageNet-C's, which are harsher on small images than CIFAR-10-C's own.
+    """
+    variants = parse_variants(corruption, severity)
+    x = torch.from_numpy(np.stack(list(_corrupted_images(data, variants, seed))))
+    test = Split(x.permute(0, 3, 1, 2).contiguous(), data.test.y.repeat(len(variants)))
+    return Dataset.test_only(f"{data.name}-c-stand-in:{corruption}:{severity}", test, data.classes)
+
+
+def read_stand_in(data: Dataset, root: Path, variants: Variants) -> Dataset:
+    """`corrupted` with seed 0, kept on disk, since some corruptions take minutes."""
+    identity = {"test": data.test.checksum, "library": importlib.metadata.version(LIBRARY)}
+    name, shape = f"{data.name}-c-stand-in", (len(data.test), *data.shape)
+    parts = [
+        packed(root, name, identity | {"variant": each}, shape, _corrupted_images(data, [each], 0))
+        for each in variants
+    ]
+    y = data.test.y.repeat(len(variants))
+    x = concatenate(parts, (len(y), *data.shape), torch.uint8)
+    return Dataset.test_only(name, Split(x, y), data.classes)
+
+
+def _corrupted_images(data: Dataset, variants: Variants, seed: int) -> Iterator[np.ndarray]:
+    """uint8 (H, W, C). Each image's draw depends on its position alone."""
+    if data.test.x.dtype != torch.uint8 or len(data.shape) != 3 or data.shape[0] not in (1, 3):
+        raise FredlibError(f"corruptions need 8-bit grey or RGB images, which {data.name} lacks")
+    try:
+        from imagecorruptions import corrupt
+    except ImportError as error:
+        raise FredlibError(
+            f"corruptions need {LIBRARY} ({error}); pip install 'fredlib[data]', and on a machine "
+            "without libGL also pip install --force-reinstall --no-deps opencv-python-headless"
+        ) from error
+    channels, height, width = data.shape
+    short = [max(0, SMALLEST_SIDE - side) for side in (height, width)]
+    margins = [(amount // 2, amount - amount // 2) for amount in short]
+    (top, _), (left, _) = margins
+    for name, severity in variants:
+        for index in progress.steps(f"{name} {severity}", len(data.test)):
+            image = np.pad(data.test.x[index].permute(1, 2, 0).numpy(), [*margins, (0, 0)], "edge")
+            draw, callers = derive_seed(seed, name, severity, index) % 2**32, np.random.get_state()
+            np.random.seed(draw)  # the library draws from NumPy's global generator
+            try:
+                own = {"seed": draw} if name in _OWN_GENERATOR else {}
+                rgb = corrupt(image, severity, name, **own)[top : top + height, left : left + width]
+            finally:
+                np.random.set_state(callers)
+            # One channel, not the mean of three, whose independent noise would partly cancel.
+            yield rgb if channels == 3 else rgb[..., 1:2]
+
+
+def _load(path: Path) -> np.ndarray:
+    try:
+        return np.load(path, mmap_mode="r")
+    except (ValueError, EOFError) as error:
+        raise FredlibError(f"cannot read {path} as a .npy array: {error}") from error

@@ -1,0 +1,196 @@
+"""`distill`: from data and options to a distilled set."""
+
+import logging
+from time import monotonic
+from typing import Any
+
+import torch
+
+from fredlib.augment import Augmentation
+from fredlib.data import Dataset, load_dataset
+from fredlib.distillation.loop import Loop
+from fredlib.distillation.plan import (
+    TABLE_DEFAULTS,
+    Plan,
+    RunSettings,
+    check_options,
+    with_table_defaults,
+)
+from fredlib.distillation.presets import expand_preset
+from fredlib.distilled import Distilled
+from fredlib.losses import LOSSES
+from fredlib.parameterizations import PARAMETERIZATIONS
+from fredlib.parameterizations.pixels import Pixels
+from fredlib.problem import Problem
+from fredlib.runtime import processes, progress
+from fredlib.runtime.checkpoint import Checkpoint
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.files import PathLike
+from fredlib.runtime.hardware import Hardware
+
+__all__ = [
+    "TABLE_DEFAULTS",
+    "Diverged",
+    "distill",
+    "package",
+    "pose_problem",
+    "start_loop",
+    "with_table_defaults",
+]
+
+# Checking a step's loss makes the host wait for the device, so a GPU is checked less often.
+GPU_STEPS_BETWEEN_CHECKS = 25
+
+logger = logging.getLogger(__name__)
+logger.addFilter(lambda _: processes.is_first())  # the others would say the same
+
+
+class Diverged(FredlibError):
+    """A run left the finite numbers. `distilled` is the last set that was still sound."""
+
+    def __init__(self, message: str, distilled: Distilled) -> None:
+        super().__init__(message)
+        self.distilled = distilled
+
+
+def distill(
+    data: Any,
+    parameterization: str | None = None,
+    loss: str | None = None,
+    *,
+    device: str | torch.device | None = None,
+    engine: str | None = None,
+    checkpoint: PathLike | None = None,
+    label_column: str | int | None = None,
+    regression: bool | None = None,
+    **options: Any,
+) -> Distilled:
+    """Learn a small synthetic set from the training split of `data`.
+
+    Args:
+        data: A `Dataset`, or anything that `load_dataset` takes.
+        parameterization: What is stored; `"frequency"`, or `"pixels"` for tables and `"elbo"`.
+        loss: What is matched; `"gp"`, or `"dm"` for tables.
+        device: Where to compute; the CPU by default.
+        engine: `"fast"` (the default), `"float32"` or `"plain"`.
+        checkpoint: A file to save the run in as it goes, and to resume from if it exists.
+        label_column: For a table, the name or position of its labels; the last by default.
+        regression: For a table, whether its labels are quantities, not classes.
+        **options: `ipc`, `k`, `steps`, `seed`, `preset` and every other flag of `fredlib distill`.
+
+    Raises:
+        FredlibError: If the options or the data cannot be used.
+    """
+    began = monotonic()
+    options = {"parameterization": parameterization, "loss": loss, **options}
+    check_options(options)
+    size = RunSettings.from_options(expand_preset(options, data)).size
+    dataset = load_dataset(data, size=size, label_column=label_column, regression=bool(regression))
+    plan = Plan.from_options(options, data, table=len(dataset.shape) == 1)
+    if dataset.is_regression and not LOSSES[plan.run.loss].handles_regression:
+        raise FredlibError(f"{plan.run.loss} needs classes; for a regression use loss='elbo'")
+    problem = pose_problem(plan, dataset, Hardware.of(device, engine))
+    identity = plan.as_json() | {"revisions": plan.revisions()}
+    if checkpoint is not None:
+        identity["the data's checksum"] = dataset.train.checksum
+    saved = Checkpoint(checkpoint, identity)
+    resumed = saved.load()
+    if processes.count() > 1 and not LOSSES[plan.run.loss].splits:
+        logger.warning("%s does not split its steps, so every process repeats them.", plan.run.loss)
+    loop = start_loop(plan, problem)
+    if resumed is not None:
+        steps = resumed[0]["steps"]
+        loop.load_state(resumed[1])
+        logger.warning("Resuming from step %d of %d.", loop.done, steps)
+    else:
+        steps = plan.run.steps if plan.run.minutes is None else _steps_that_fit(loop, began)
+        saved.save({"steps": steps}, loop.state())  # a bad path fails now, not minutes later
+
+    # Processes must all notice a divergence in the same step.
+    lazily = problem.device.type != "cpu" and processes.count() == 1
+    between_checks = GPU_STEPS_BETWEEN_CHECKS if lazily else 1
+    for _ in progress.steps("distilling", steps, loop.done):
+        loop.step(steps)
+        done = loop.done
+        save = saved.due() or done == steps
+        if (save or done % between_checks == 0) and not loop.check():
+            raise Diverged(
+                f"the run diverged by step {done} of {steps}; "
+                f"the likely cause is too large an lr ({loop.lr:g})",
+                package(plan, dataset, loop),
+            )
+        if save:
+            saved.save({"steps": steps}, loop.state())
+    small = package(plan, dataset, loop)
+    if "bits" in small.settings:
+        size, budget = len(small.to_bytes()), 4 * problem.layout.budget(plan.storage.ipc)
+        if size > budget:  # long class names, a whitening matrix or learnt labels
+            logger.warning("The file has %d bytes, which is over the budget of %d.", size, budget)
+    return small
+
+
+def pose_problem(plan: Plan, data: Dataset, hardware: Hardware) -> Problem:
+    """The part of `data` and `plan` that methods are allowed to see."""
+    data.require_training_split()
+    normalisation = (
+        data.normalisation.with_zca(data.train.x) if plan.run.zca else data.normalisation
+    )
+    augment = Augmentation.parse(plan.run.augment, data.shape)
+    classes, seed = len(data.classes), plan.run.seed
+    return Problem(data.train, classes, normalisation, plan.architecture, augment, hardware, seed)
+
+
+def start_loop(plan: Plan, problem: Problem) -> Loop:
+    """The loop before its first step."""
+    kind = PARAMETERIZATIONS[plan.run.parameterization]
+    loss = LOSSES[plan.run.loss](plan.loss, problem, plan.storage.ipc)
+    chosen = loss.starting_examples() if kind is Pixels and plan.storage.init == "random" else None
+    if chosen is None:
+        stored = kind.start(plan.storage, problem)
+    else:
+        stored = Pixels(plan.storage, problem.layout, {"pixels": chosen[None]})
+    loss.begin(stored.examples().detach())
+    return Loop(stored, loss, plan.run)
+
+
+def _steps_that_fit(loop: Loop, began: float) -> int:
+    """Time a few steps, undo them, and count how many fit what is left of the run's minutes."""
+    assert loop.run.minutes is not None
+    seconds, start, marks = 60 * loop.run.minutes, loop.state(), [monotonic()]
+    while processes.from_first(
+        lambda: len(marks) < 3 or marks[-1] - marks[1] < min(10, seconds / 20)
+    ):
+        loop.step(steps=10**9)
+        loop.check()
+        marks.append(monotonic())
+    loop.load_state(start)
+    seconds_per_step = (marks[-1] - marks[1]) / (len(marks) - 2)  # the first step warms up
+    steps = processes.from_first(lambda: int((began + seconds - marks[-1]) / seconds_per_step))
+    if steps < 1:
+        logger.warning("Setting up used all of minutes=%g; taking one step.", loop.run.minutes)
+    return max(1, steps)
+
+
+def package(plan: Plan, data: Dataset, loop: Loop) -> Distilled:
+    """The set as it stands. The loop can go on afterwards."""
+    with torch.no_grad():
+        final = loop.parameterization.finish()
+        examples, fit = loop.loss.conclude(*final.decode())
+        if examples is not None:
+            final = Pixels(final.settings, final.layout, {"pixels": examples[None]})
+    stored = {name: tensor.detach().cpu().clone() for name, tensor in final.stored.items()}
+    problem = loop.loss.problem
+    recipe = plan.architecture.as_json() | {"augment": str(problem.augment), "lr": 0.01}
+    settings = plan.as_json() | loop.parameterization.settings.as_json()
+    settings |= data.schema.as_json()
+    if data.held_out:  # lets `evaluate` know this source again
+        settings["train_checksum"] = data.held_out
+    return Distilled(
+        type(final)(final.settings, final.layout, stored),
+        data.classes,
+        problem.normalisation.to(torch.device("cpu")),
+        recipe | loop.loss.recipe(),
+        {"data": data.name, **settings, "steps": loop.done, "lr": loop.lr},
+        loop.losses,
+        fit=fit,
+    )

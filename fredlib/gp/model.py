@@ -1,0 +1,73 @@
+"""The sparse GP that GP distillation trains: its kernel, its noise and its bound."""
+
+import copy
+from collections.abc import Iterable
+
+import torch
+from gpytorch.constraints import GreaterThan
+from gpytorch.likelihoods import GaussianLikelihood
+from torch import Tensor, nn
+
+from fredlib.gp import collapsed, kernels, starts, svgp
+from fredlib.runtime.checkpoint import prefixed
+from fredlib.runtime.settings import Json
+
+
+class SparseGP(nn.Module):
+    """The collapsed bound solves for q(u). After `learn_posterior`, an SVGP learns it instead."""
+
+    def __init__(
+        self,
+        name: str,
+        sample: Tensor,
+        variance: float,
+        lengthscale: float | None,
+        network: dict[str, Tensor] | None,
+        noise: tuple[float, float],
+    ) -> None:
+        """The first five are `scaled_kernel`'s. `noise` is the (first, smallest) variance."""
+        super().__init__()
+        self.name = name
+        self.kernel = kernels.scaled_kernel(name, sample, variance, lengthscale, network)
+        floor = GreaterThan(noise[1], transform=torch.exp, inv_transform=torch.log)
+        self.likelihood = GaussianLikelihood(noise_constraint=floor).double().to(sample.device)
+        self.likelihood.noise = sample.new_tensor(max(noise[0], 2 * noise[1]), dtype=torch.float64)
+        self.svgp: svgp.SVGP | None = None
+
+    def choose(self, start: str, x: Tensor, count: int, generator: torch.Generator) -> Tensor:
+        """The indices of `count` diverse rows of `x`: `"greedy"` ones, or a draw from a `"dpp"`."""
+        if start == "greedy":
+            return starts.greedy(self.kernel, x, count)[0]
+        return starts.DPP.of(self.kernel, x).sample(count, generator)
+
+    def learn_posterior(self, points: int, outputs: int) -> None:
+        """Give q(u) parameters of its own. From here on the model is float32."""
+        self.svgp = svgp.SVGP(self.kernel, points, outputs).to(self.likelihood.noise.device)
+        self.float()
+
+    def elbo(self, z: Tensor, x: Tensor, y: Tensor, rows: int) -> Tensor:
+        """The batch's estimate of the bound for `rows` rows, with points `z` (m, d), in nats."""
+        if self.svgp is not None:
+            return self.svgp.elbo(self.likelihood, z, x, y, rows)
+        factor = collapsed.prior_factor(self.kernel, z)[0]
+        sums = collapsed.Sums.over(self.kernel, z, factor, [(x, y)])
+        return sums.scaled_to(rows).elbo(self.likelihood.noise)
+
+    def fitted(
+        self, z: Tensor, batches: Iterable[tuple[Tensor, Tensor]], variance: bool
+    ) -> tuple[dict[str, Tensor], Json]:
+        """The `tensors` and the `model` of a `Fit`. A point's label is the GP's mean there."""
+        kernel, noise = copy.deepcopy(self.kernel).double(), self.likelihood.noise.item()
+        if self.svgp is not None:
+            ridge = svgp.JITTER
+            factor = collapsed.cholesky(collapsed.add_ridge(kernels.gram(kernel, z), ridge))
+            mean, covariance = self.svgp.posterior()
+        else:
+            factor, jitter = collapsed.prior_factor(kernel, z)
+            ridge = float(jitter)
+            mean, covariance = collapsed.Sums.over(kernel, z, factor, batches).posterior(noise)
+        tensors = {"labels": factor @ mean} | ({"covariance": covariance} if variance else {})
+        if self.name == "entk":
+            tensors |= prefixed("kernel", dict(kernel.base_kernel.named_buffers()))
+        described = kernels.describe(self.name, kernel)
+        return tensors, {"kernel": described, "noise": noise, "ridge": ridge}

@@ -1,0 +1,62 @@
+"""A unit-stride convolution whose derivatives of every order use the backend's three kernels.
+
+The convolution is bilinear, so <g, conv(x, w)> is linear in each of g, x and w, and its gradient
+with respect to any one of them is a kernel applied to the other two. Stock autograd expresses the
+second derivative through transposed batches instead, which is several times slower on a CPU.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from fredlib.networks.fast import winograd
+
+_OUTPUT, _INPUT, _WEIGHT = range(3)
+
+
+def convolve(x: Tensor, weight: Tensor, padding: int) -> Tensor:
+    """(N, C, *sides), (F, C, *kernel) -> (N, F, *sides + 2 padding - kernel + 1). No bias."""
+    return _Partial.apply(_OUTPUT, padding, None, x, weight)
+
+
+def channels_last(tensor: Tensor) -> Tensor:
+    """The same values with axis 1 innermost in memory, for any number of spatial axes."""
+    if tensor.dim() == 4:  # `to` also settles the strides of a single channel
+        return tensor.to(memory_format=torch.channels_last)
+    return tensor.movedim(1, -1).contiguous().movedim(-1, 1)
+
+
+class _Partial(torch.autograd.Function):
+    """The gradient of <g, conv(x, w)> for the factor `wanted`, of which only the shape counts."""
+
+    @staticmethod
+    def forward(ctx: Any, wanted: int, padding: int, g: Tensor, x: Tensor, w: Tensor) -> Tensor:
+        ctx.wanted, ctx.padding = wanted, padding
+        ctx.save_for_backward(g, x, w)
+        if winograd.applies(x, w, padding):
+            if wanted == _WEIGHT:
+                return winograd.weight_gradient(g, x)
+            return winograd.output(x, w) if wanted == _OUTPUT else winograd.input_gradient(g, w)
+        axes = x.dim() - 2
+        geometry = ([1] * axes, [padding] * axes, [1] * axes, False, [0] * axes, 1)
+        x, w = channels_last(x), channels_last(w)
+        if wanted == _OUTPUT:
+            return torch.ops.aten.convolution(x, w, None, *geometry)
+        dtype = x.dtype
+        if wanted == _WEIGHT and axes == 3 and x.is_cpu and dtype == torch.bfloat16:
+            g, x, w = g.float(), x.float(), w.float()  # oneDNN gets this wrong for thin volumes
+        mask = [wanted == _INPUT, wanted == _WEIGHT, False]
+        results = torch.ops.aten.convolution_backward(channels_last(g), x, w, None, *geometry, mask)
+        return results[wanted - 1].to(dtype)
+
+    @staticmethod
+    def backward(ctx: Any, cotangent: Tensor) -> tuple[Tensor | None, ...]:
+        factors = list(ctx.saved_tensors)
+        factors[ctx.wanted] = cotangent
+        gradients: list[Tensor | None] = [None, None, None]
+        for index, needed in enumerate(ctx.needs_input_grad[2:]):
+            if needed and index != ctx.wanted:
+                others = [f.detach() if i == index else f for i, f in enumerate(factors)]
+                gradients[index] = _Partial.apply(index, ctx.padding, *others)
+        return None, None, *gradients

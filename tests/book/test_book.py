@@ -1,0 +1,204 @@
+"""The book's guards can fail, and what it commits is consistent."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import papermill
+import pytest
+
+from fredbook.experiments import Distillation, Record, Records, Trial, spectra
+from fredbook.experiments.queue import read_list
+from fredbook.report import difference, load_claims, scoreboard, spread
+from fredbook.report.verdicts import TESTS
+from fredlib import evaluate, load_dataset, load_distilled
+from fredlib.runtime.files import pack_tensors, read_tensors
+
+ROOT = Path(__file__).resolve().parents[2]
+NOTEBOOKS, RESULTS = ROOT / "notebooks", ROOT / "book" / "results"
+
+
+def test_a_wrong_number_makes_nbval_fail(tmp_path):
+    notebook = nbformat.read(NOTEBOOKS / "scoreboard.ipynb", 4)
+    number, cell = next(
+        (n, c) for n, c in enumerate(c for c in notebook.cells if "outputs" in c) if c.outputs
+    )
+    shown = cell.outputs[0].data
+    shown["text/markdown"] = re.sub(
+        r"\d", lambda d: str(9 - int(d[0])), shown["text/markdown"], count=1
+    )
+    shutil.copytree(NOTEBOOKS, tmp_path / "notebooks")
+    nbformat.write(notebook, tmp_path / "notebooks" / "scoreboard.ipynb")
+    command = [sys.executable, "-m", "pytest", "-q", "--nbval", "notebooks/scoreboard.ipynb"]
+    printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert f"FAILED notebooks/scoreboard.ipynb::Cell {number}" in printed
+    assert "1 failed" in printed
+
+
+def test_a_wrong_record_changes_a_verdict(tmp_path, monkeypatch):
+    results = shutil.copytree(RESULTS, tmp_path / "results")
+    (path,) = results.glob("spectrum/mnist-*.safetensors")
+    header, tensors = read_tensors(path, spectra.HEADER_KEY)
+    tensors["dct_variance"] = tensors["dct_variance"].flip(1, 2)  # high frequencies for low
+    path.write_bytes(pack_tensors(spectra.HEADER_KEY, header, tensors))
+    monkeypatch.setenv("FREDLIB_RESULTS", str(results))
+    name = "transforms.ipynb"
+    papermill.execute_notebook(NOTEBOOKS / name, tmp_path / name, progress_bar=False)
+    before, after = (
+        next(row for row in scoreboard.gather(folder) if row["id"] == "F24")
+        for folder in (NOTEBOOKS, tmp_path)
+    )
+    assert (before["verdict"], after["verdict"]) == ("reproduced", "partly")
+    assert after["parts"]["mnist"] == "not reproduced"
+
+
+def test_a_misspelt_parameter_is_an_error():
+    with pytest.raises(papermill.PapermillExecutionError, match="did you mean 'steps'"):
+        papermill.execute_notebook(
+            NOTEBOOKS / "distill.ipynb", None, {"stpes": 3}, progress_bar=False
+        )
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_committed_notebooks_are_executed_clean_and_guarded(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert "parameters" in cells[0].metadata.get("tags", [])
+    assert "report.begin()" in cells[1].source
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    for cell in cells:
+        assert all(output.get("name") != "stderr" for output in cell.outputs)
+        if any("image/png" in output.get("data", {}) for output in cell.outputs):
+            assert cell.metadata["mystnb"]["image"]["alt"]
+
+
+def test_the_scoreboard_file_lists_all_claims_as_the_chapters_decide_them():
+    board = json.loads((RESULTS / "scoreboard.json").read_text())
+    assert board == scoreboard.summary(NOTEBOOKS)
+    ids = [f"F{n}" for n in range(1, 28)] + [f"L{n}" for n in range(1, 25)]
+    assert [row["id"] for row in board] == ids
+    for row, claim in zip(board, load_claims().values(), strict=True):
+        assert claim.parts if row["chapter"] else claim.needs
+        assert all(part.test in TESTS for part in claim.parts.values())
+
+
+def shipped_sets():
+    return {hashlib.sha256(p.read_bytes()).hexdigest(): p for p in RESULTS.glob("*/*.safetensors")}
+
+
+def test_every_accuracy_belongs_to_a_committed_set():
+    trials = [json.loads(path.read_text()) for path in RESULTS.glob("trial/*.json")]
+    assert trials
+    assert {trial["results"]["set_checksum"] for trial in trials} <= shipped_sets().keys()
+
+
+def test_a_shipped_set_scores_what_its_record_says():
+    """On the bundled tenth of the test split, whose own standard error is 1.4 points."""
+    record, run = (
+        Records(mode="require"),
+        Distillation("fashion-mnist", loss="dm", parameterization="pixels"),
+    )
+    found = evaluate(record(run).file(".safetensors"), "fashion-mnist-sample", networks=1)
+    assert found.mean == pytest.approx(record(Trial(run))["accuracies"][0], abs=3)
+
+
+@pytest.mark.skipif("FREDLIB_VERIFY" not in os.environ, reason="needs the full data, and hours")
+@pytest.mark.parametrize("path", sorted(RESULTS.glob("trial/*.json")), ids=lambda path: path.stem)
+def test_every_shipped_set_scores_what_its_record_says(path, monkeypatch):
+    monkeypatch.setenv("FREDLIB_DATA", os.environ["FREDLIB_VERIFY"])
+    trial = Record.read(path)
+    made, protocol = trial.settings["distillation"], trial.settings["evaluation"]
+    data = load_dataset(made["data"])
+    options = {name: value for name, value in protocol.items() if name != "revision"}
+    found = evaluate(
+        shipped_sets()[trial["set_checksum"]],
+        data.for_tuning() if made["tuning"] else data,
+        **options | {"networks": 1},
+    )
+    assert found.mean == pytest.approx(trial["accuracies"][0], abs=max(0.5, 2 * trial["std"]))
+
+
+SETS = sorted(RESULTS.glob("sets/*.safetensors"))
+
+
+def trial_of(path):
+    """The record that scored this file with the most full ConvNets, on the test split."""
+    checksum = hashlib.sha256(path.read_bytes()).hexdigest()
+    trials = map(Record.read, RESULTS.glob("trial/*.json"))
+    own = [each for each in trials if (each["set_checksum"], each["split"]) == (checksum, "test")]
+    own = [t for t in own if t.settings["evaluation"].keys().isdisjoint({"network", "width"})]
+    return max(own, key=lambda each: len(each["accuracies"]))
+
+
+@pytest.mark.parametrize("path", SETS, ids=lambda path: path.stem)
+def test_a_named_set_has_a_record_and_keeps_its_budget(path):
+    small, settings = load_distilled(path), trial_of(path).settings
+    made, scored = settings["distillation"], settings["evaluation"]
+    assert (scored["networks"], scored["epochs"]) == (5, 1000)
+    budget = small.parameterization.layout.budget(1)
+    assert path.stem == f"{made['data']}-ipc1{'-quantised' * ('bits' in made)}"
+    assert path.stat().st_size <= 4 * budget if "bits" in made else small.numbers() <= budget
+    assert small.soft_labels() is None
+
+
+@pytest.mark.skipif("FREDLIB_VERIFY" not in os.environ, reason="`make verify` runs it")
+@pytest.mark.parametrize("path", SETS, ids=lambda path: path.stem)
+def test_a_named_set_scores_what_its_record_says(path, monkeypatch):
+    monkeypatch.setenv("FREDLIB_DATA", os.environ["FREDLIB_VERIFY"])
+    trial = trial_of(path)
+    data, protocol = (
+        trial.settings["distillation"]["data"],
+        trial.settings["evaluation"]["protocol"],
+    )
+    found = evaluate(path, data, protocol=protocol, device=os.environ.get("DEVICE"))
+    print(
+        f"\n{path.name}: {spread(found.accuracies)}; its record has {spread(trial['accuracies'])}"
+    )
+    gap, error = difference(found.accuracies, trial["accuracies"])
+    assert abs(gap) <= max(0.5, 2 * error)
+
+
+def test_the_readme_repeats_the_records():
+    """Each figure stands in its own row and column."""
+    lines = (ROOT / "README.md").read_text().splitlines()
+    cells = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if "±" in line]
+    rows = {row[0]: row for row in cells if row}
+    record, fred = Records(mode="require"), Distillation("fashion-mnist", loss="dm", k=49)
+    for name, run in {
+        "FreD": fred,
+        "Its untrained start": fred.untrained(),
+        "Distilled pixels": fred.as_pixels(),
+        "Herding": fred.coreset("herding"),
+        "Random real images": fred.coreset("random"),
+    }.items():
+        assert rows[name][1] == spread(record(Trial(run))["accuracies"])
+    for name, column, stem in [
+        ("CIFAR-10", 2, "cifar10-ipc1"),
+        ("CIFAR-10", 4, "cifar10-ipc1-quantised"),
+        ("Fashion-MNIST", 4, "fashion-mnist-ipc1-quantised"),
+    ]:
+        trial = trial_of(RESULTS / "sets" / f"{stem}.safetensors")
+        assert rows[name][column] == spread(trial["accuracies"])
+    for name, seeds in {
+        "Fashion-MNIST": [{"minutes": 9}, {"steps": 4500}, {"steps": 4500}],
+        "MNIST": 3 * [{"steps": 4500, "augmented": "set"}],
+    }.items():
+        ours = (Distillation(name.lower(), seed=seed, **own) for seed, own in enumerate(seeds))
+        assert rows[name][2] == spread([record(Trial(run))["mean"] for run in ours])
+
+
+def test_the_readme_repeats_the_scoreboard():
+    readme = (ROOT / "README.md").read_text()
+    for row in scoreboard.tally_rows(scoreboard.gather(NOTEBOOKS)):
+        assert f"| {' | '.join(row)} |" in readme
+        assert f"| {' | '.join(map(str, row.values()))} |" in readme
+
+
+def test_the_committed_lists_of_experiments_are_valid():
+    kinds = [experiment.kind for experiment in read_list(str(ROOT / "book" / "lists" / "gpu.json"))]
+    assert kinds[:2] == ["cuda-tests", "benchmark"]

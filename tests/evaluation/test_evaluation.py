@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+import fredlib
+from fredlib import FredlibError, evaluation
+from fredlib.augment import Augmentation
+from fredlib.networks import ConvNet, FastConvNet
+from fredlib.networks.training import Trainer
+
+
+def test_training_equals_the_official_schedule_in_torch_optim():
+    module, epochs = ConvNet((1, 8, 8), 3, 32, 2).double(), 6
+    x, y = torch.randn(9, 1, 8, 8, dtype=torch.float64), torch.arange(9) % 3
+    start = nn.utils.parameters_to_vector(module.parameters()).detach()
+    trainer = Trainer(FastConvNet(module, x.device), start, Augmentation(()), 0.01, 0.9, 5e-4)
+    evaluation._train(trainer, x, y, epochs, seed=0, label="")
+    for lr, count in ((0.01, epochs // 2 + 2), (0.001, epochs // 2 - 1)):
+        optimizer = torch.optim.SGD(module.parameters(), lr, momentum=0.9, weight_decay=5e-4)
+        for _ in range(count):
+            optimizer.zero_grad()
+            F.cross_entropy(module(x), y).backward()
+            optimizer.step()
+    torch.testing.assert_close(trainer.weights, nn.utils.parameters_to_vector(module.parameters()))
+
+
+def test_distilling_real_data_helps_on_every_engine():
+    data, options = fredlib.load_dataset("digits"), {"width": 32, "depth": 2, "augment": "none"}
+    start, learnt = (fredlib.distill(data, "pixels", steps=n, **options) for n in (0, 30))
+    baseline = fredlib.evaluate(start, data, protocol="quick")
+    fast, plain = (
+        fredlib.evaluate(learnt, data, protocol="quick", engine=e) for e in ("fast", "plain")
+    )
+    assert fast.mean > baseline.mean + 5
+    assert fast.mean == pytest.approx(plain.mean, abs=1.5)
+    assert fast.std == pytest.approx(np.std(fast.accuracies))
+
+
+def test_the_recipe_comes_from_the_set_unless_overridden(toy, tiny):
+    small = fredlib.distill(toy(), steps=2, augment="flip", **tiny["tm"])
+    used = fredlib.evaluate(small, toy(), networks=1, epochs=1).settings
+    assert (used["lr"], used["augment"], used["width"]) == (small.recipe["lr"], "flip", 32)
+    assert used["lr"] != 0.01
+    assert fredlib.evaluate(small, toy(), networks=1, epochs=1, lr=0.02).settings["lr"] == 0.02
+
+
+def test_other_data_and_misspelt_options_are_refused(toy):
+    small = fredlib.distill(toy(), steps=0)
+    with pytest.raises(FredlibError, match=r"3 classes of shape \(1, 8, 8\).*digits has 10"):
+        fredlib.evaluate(small, "digits")
+    with pytest.raises(FredlibError, match="did you mean 'epochs'"):
+        fredlib.evaluate(small, toy(), epoch=3)
+
+
+def test_data_on_another_scale_are_noticed(toy, caplog):
+    data = toy()
+    wrong = {"x_test": 255 * data.test.x, "y_test": data.test.y}
+    small = fredlib.distill(data, steps=0, width=32)
+    for source, noticed in ((data, False), (wrong, True)):
+        fredlib.evaluate(small, source, networks=1, epochs=1)
+        assert ("not on the set's scale" in caplog.text) == noticed
