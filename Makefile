@@ -13,7 +13,7 @@ RENDER := jupyter-book build -W -n --keep-going --all --path-output .
 # Packages are installed uncompiled, which is quick; each module is then compiled on first use only.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book html lab test lint pytest nbval quick refresh records verify bench setup
+.PHONY: book html browser lab test lint pytest nbval quick refresh records verify bench setup
 
 book: $(READY) ## Execute every notebook and render the result into _build/html
 	rm -rf _build/source _build/html && mkdir -p _build/source
@@ -26,11 +26,15 @@ book: $(READY) ## Execute every notebook and render the result into _build/html
 html: $(READY) ## Render the committed outputs, executing nothing
 	$(RUN) $(RENDER) .
 
+browser: html ## Read the rendered site in Chromium, offline
+	$(RUN) FREDLIB_SITE=_build/html pytest -q -p no:cacheprovider tests/book/test_site.py
+
 lab: $(READY) ## Open the notebooks in JupyterLab
-	PATH="$(BIN):$$PATH" jupyter lab notebooks
+	PATH="$(BIN):$$PATH" jupyter lab --ServerApp.root_dir="$(CURDIR)" \
+	  --LabApp.default_url=/lab/tree/notebooks/index.ipynb --LabApp.app_settings_dir="$(CURDIR)/book/lab"
 
 test: $(READY) ## Everything that CI checks, in two one-thread jobs
-	OMP_NUM_THREADS=1 $(MAKE) --no-print-directory -j2 quick pytest nbval lint html
+	OMP_NUM_THREADS=1 $(MAKE) --no-print-directory -j2 quick pytest nbval lint browser
 
 lint: $(READY)
 	$(RUN) ruff check .
@@ -55,6 +59,7 @@ refresh records: $(READY) ## Rewrite the committed outputs; `records` also compu
 	for name in $(CHAPTERS) $(SUMMARIES); do echo "executing $$name"; \
 	  $(RUN) jupyter nbconvert --log-level WARN --execute --inplace --coalesce-streams \
 	    --ExecutePreprocessor.record_timing=False notebooks/$$name.ipynb || exit; done
+	$(RUN) python -m fredbook.folding $(patsubst %,notebooks/%.ipynb,$(CHAPTERS) $(SUMMARIES))
 	$(RUN) python -m fredbook.report.scoreboard > book/results/scoreboard.json
 	$(RUN) jupyter nbconvert --log-level WARN --to markdown --output-dir _build/index notebooks/index.ipynb
 	cp _build/index/index_files/*.png book/distilled.png

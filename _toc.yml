@@ -55,6 +55,7 @@ parts:
       - file: book/guide/limits
       - file: book/guide/records
       - file: book/guide/extending
+      - file: book/guide/writing
       - file: notebooks/speed
   - caption: Reference
     chapters:

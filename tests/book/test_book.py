@@ -15,7 +15,8 @@ import pytest
 
 from fredbook.experiments import Distillation, Record, Records, Trial, spectra
 from fredbook.experiments.queue import read_list
-from fredbook.report import difference, load_claims, scoreboard, spread
+from fredbook.folding import fold
+from fredbook.report import difference, load_claims, load_defects, scoreboard, spread
 from fredbook.report.verdicts import TESTS
 from fredlib import evaluate, load_dataset, load_distilled
 from fredlib.runtime.files import pack_tensors, read_tensors
@@ -69,21 +70,46 @@ def test_a_misspelt_parameter_is_an_error():
 def test_committed_notebooks_are_executed_clean_and_guarded(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert "parameters" in cells[0].metadata.get("tags", [])
-    assert "report.begin()" in cells[1].source
+    assert "report.begin(" in cells[1].source
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     for cell in cells:
         assert all(output.get("name") != "stderr" for output in cell.outputs)
-        if any("image/png" in output.get("data", {}) for output in cell.outputs):
-            assert cell.metadata["mystnb"]["image"]["alt"]
+        for output in (each for each in cell.outputs if "image/png" in each.get("data", {})):
+            assert (output.metadata.get("image/png") or cell.metadata["mystnb"]["image"])["alt"]
+
+
+#: The notebooks that give `report.begin` their rules.
+LESSONS = [p for p in sorted(NOTEBOOKS.glob("*.ipynb")) if "report.begin()" not in p.read_text()]
+
+
+@pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+def test_a_chapter_reads_well_in_jupyterlab_and_numbers_its_figures(path):
+    notebook = nbformat.read(path, 4)
+    assert fold(nbformat.read(path, 4)) == notebook
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    assert not re.findall(r"\{[a-z:]+\}`|^:::|^```\{", prose, re.MULTILINE)
+    for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
+        assert (NOTEBOOKS / target).exists()
+    shown = [each.get("data", {}) for cell in notebook.cells for each in cell.get("outputs", [])]
+    pictures = [e for e in shown if "image/png" in e or 'class="explorer' in e.get("text/html", "")]
+    numbers = re.findall(r'id="figure-(\d+)"', "".join(e.get("text/markdown", "") for e in shown))
+    assert numbers == [str(n + 1) for n in range(len(pictures))]
+    for claim in (each for each in load_claims().values() if each.chapter == path.stem):
+        assert f'id="{claim.anchor}"' in "".join(each.get("text/markdown", "") for each in shown)
+        for part in claim.parts.values():
+            assert part.measure
+            assert part.test != "exceeds" or part.repeats != "repeats"
 
 
 def test_the_scoreboard_file_lists_all_claims_as_the_chapters_decide_them():
     board = json.loads((RESULTS / "scoreboard.json").read_text())
     assert board == scoreboard.summary(NOTEBOOKS)
     ids = [f"F{n}" for n in range(1, 28)] + [f"L{n}" for n in range(1, 25)]
-    assert [row["id"] for row in board] == ids
+    assert [row["id"] for row in board if row["id"][-1].isdigit()] == ids
     for row, claim in zip(board, load_claims().values(), strict=True):
-        assert claim.parts if row["chapter"] else claim.needs
+        assert claim.needs if row["verdict"] == "not run" else claim.parts
+        assert row["chapter"] in (claim.chapter, None)
+        assert not claim.defect or claim.defect in load_defects()
         assert all(part.test in TESTS for part in claim.parts.values())
 
 

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -204,7 +205,7 @@ class Records:
     ) -> None:
         if not isinstance(rerun, bool):  # papermill passes `-p rerun false` as text
             raise FredlibError(f"rerun must be True or False, not {rerun!r}")
-        self.profile, self.device = Profile(profile), device
+        self.profile, self.device = Profile(profile), None if device == "auto" else device
         self.rerun = rerun or profile == "quick"
         self.mode = mode or os.environ.get("FREDLIB_RECORDS") or "local"
         if self.mode not in MODES:
@@ -239,6 +240,19 @@ class Records:
             return self.find(experiment) or self._compute(experiment)
         finally:
             lock.release()
+
+    def all(self, experiments: Any) -> Any:
+        """The records of all the experiments in nested dicts, lists and tuples, nested alike.
+
+        If any must be computed, it first says how many and for how long, and checks their data.
+        """
+        from fredbook.experiments import forecast  # it imports every kind of experiment
+
+        if not os.environ.get(LISTING) and (self.rerun or self.mode != "require"):
+            asked: list[Experiment] = []
+            _each(experiments, asked.append)
+            forecast.compute(asked, self)
+        return _each(experiments, self)
 
     def find(self, experiment: Experiment) -> Record | None:
         """The record, if it can be had without computing."""
@@ -297,3 +311,13 @@ class Records:
             shutil.rmtree(_shelf(experiment), ignore_errors=True)
         self._fresh[name] = Record.read(path)
         return self._fresh[name]
+
+
+def _each(nested: Any, function: Callable[[Experiment], Any]) -> Any:
+    if isinstance(nested, Experiment):
+        return function(nested)
+    if isinstance(nested, Mapping):
+        return {key: _each(value, function) for key, value in nested.items()}
+    if isinstance(nested, list | tuple):
+        return [_each(value, function) for value in nested]
+    raise FredlibError(f"expected experiments in dicts, lists or tuples, not {nested!r}")

@@ -1,5 +1,8 @@
 """Figures that several chapters draw."""
 
+import base64
+import html
+import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,12 +10,35 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
+from IPython.display import display
 from matplotlib.axes import Axes
 from torch import Tensor
 
+from fredbook.report.colours import colour
+from fredbook.report.text import say
 from fredlib.distilled import Distilled
 
 MOST_CLASSES_SHOWN = 10
+
+
+def figure(number: int, caption: str, alt: str) -> None:
+    """Show the current matplotlib figure, in place of `plt.show()`.
+
+    `caption` is Markdown. `alt` says what the picture shows to someone who cannot see it.
+    """
+    drawn, png = plt.gcf(), io.BytesIO()
+    drawn.savefig(png, format="png", dpi=130, bbox_inches="tight", metadata={"Software": None})
+    plt.close(drawn)
+    image = {"image/png": base64.b64encode(png.getvalue()).decode()}
+    display(image, metadata={"image/png": {"alt": alt}}, raw=True)
+    show_caption(number, caption, alt)
+
+
+def show_caption(number: int, caption: str, alt: str = "") -> None:
+    """The numbered caption under a figure. `fredbook.site` hands its `alt` to the picture above."""
+    words = f' data-alt="{html.escape(" ".join(alt.split()))}"' if alt else ""
+    opening = f'<div class="caption" id="figure-{number}"{words}>'
+    say(f"{opening}\n\n**Figure {number}.** {caption}\n\n</div>")
 
 
 def picture(example: Tensor, limits: tuple[float, float] = (0.0, 1.0)) -> Tensor:
@@ -72,9 +98,10 @@ def show_sets(sets: Mapping[str, Distilled], most: int = 6) -> None:
         size = (7.2, 0.6 + 0.9 * len(classes))
         _, axes = plt.subplots(len(classes), figsize=size, sharex=True, sharey=True, squeeze=False)
         for label, ax in enumerate(axes[:, 0]):
-            for colour, (name, examples) in enumerate(members.items()):
+            for place, (name, examples) in enumerate(members.items()):
+                style = {"color": colour(name, f"C{place}"), "linewidth": 0.8}
                 for number, line in enumerate(examples[label].flatten(1)):
-                    ax.plot(line, f"C{colour}", linewidth=0.8, label=None if number else name)
+                    ax.plot(line, label=None if number else name, **style)
             ax.set_title(classes[label], loc="left", parse_math=False)
         axes[-1, 0].set(xlabel="position" if len(first.shape) == 2 else "feature")
         axes[0, 0].legend(ncols=len(sets))
@@ -99,10 +126,11 @@ def accuracy_plot(
     """One row per method: a dot per network, and the mean with one standard deviation."""
     if ax is None:
         ax = plt.subplots(figsize=(7.2, 0.7 + 0.36 * len(accuracies)))[1]
-    for row, values in enumerate(accuracies.values()):
+    for row, (name, values) in enumerate(accuracies.items()):
+        own = colour(name, "0.3")
         mean, deviation = np.mean(values), np.std(values)
-        ax.plot(values, [row] * len(values), "o", color="C5", alpha=0.6)
-        ax.errorbar(mean, row, xerr=deviation, fmt="D", color="C0")
+        ax.plot(values, [row] * len(values), "o", color=own, alpha=0.4)
+        ax.errorbar(mean, row, xerr=deviation, fmt="D", color=own)
         end = max(*values, mean + deviation)
         ax.annotate(f"{mean:.1f}", (end, row), (8, 0), textcoords="offset points", va="center")
     ax.set_yticks(range(len(accuracies)), list(accuracies), parse_math=False)
@@ -114,7 +142,8 @@ def accuracy_plot(
 def curve(ax: Axes, points: Mapping[Any, Sequence[float]], label: str | None, **style: Any) -> None:
     """The mean of the repeats at each x, with one standard deviation."""
     means, deviations = ([each(values) for values in points.values()] for each in (np.mean, np.std))
-    ax.errorbar(list(points), means, deviations, label=label, **{"fmt": "o-", **style})
+    defaults: dict[str, Any] = {"fmt": "o-", "color": colour(label or "", "") or None}
+    ax.errorbar(list(points), means, deviations, label=label, **defaults | style)
 
 
 def loss_curve(ax: Axes, losses: Sequence[float], label: str, colour: str) -> None:

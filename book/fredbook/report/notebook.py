@@ -1,31 +1,70 @@
 """What every notebook does first."""
 
 import ast
-import itertools
+import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 from IPython import get_ipython
 
-from fredlib.runtime.errors import unknown
+from fredbook.experiments.profiles import PROFILES
+from fredbook.report import rules
+from fredlib.runtime.errors import FredlibError, unknown
 
 STYLE = Path(__file__).with_name("book.mplstyle")
+#: The parameters that mean the same in every notebook that has them.
+COMMON = {"profile": rules.one_of(PROFILES), "rerun": rules.flag, "device": rules.device}
+#: papermill puts its values into a cell that starts like this, after the cell that declares them.
+INJECTED = "# Parameters\n"
 
 
-def begin() -> None:
-    """Refuse parameters that the notebook does not declare, and set the book's figure style.
+def begin(**own: rules.Rule) -> None:
+    """Check the notebook's parameters, and set the book's figure style.
 
-    papermill only warns about a misspelt parameter. It injects its values as a cell that starts
-    with "# Parameters", right after the cell that declares them.
+    Each keyword names a parameter and gives its rule; `COMMON` has the others. Any further name is
+    refused, whether it was typed into the parameters cell or passed to papermill. Without keywords,
+    all names in that cell are accepted. Values that came as JSON text are converted in place.
     """
-    shell = get_ipython()
-    for declared, given in itertools.pairwise(shell.user_ns["In"] if shell else []):
-        if given.startswith("# Parameters\n"):
-            for name in sorted(_assigned(given) - _assigned(declared)):
-                raise unknown("parameter", name, _assigned(declared))
+    shell, values = get_ipython(), sys._getframe(1).f_globals
+    if shell:
+        shell.set_custom_exc((FredlibError,), _show_refusal)
+    declared, given = _parameter_names(shell.user_ns["In"] if shell else [])
+    checks = {name: rule for name, rule in COMMON.items() if name in (declared or values)} | own
+    known = set(checks) if own else declared
+    problems = [str(unknown("parameter", n, known)) for n in sorted((declared | given) - known)]
+    for name, rule in checks.items():
+        try:
+            if name not in values:
+                raise FredlibError("it is missing; run the parameters cell first")
+            values[name] = rule(values[name])
+        except FredlibError as error:
+            problems.append(f"parameter {name}: {error}")
+    if problems:
+        raise FredlibError("\n".join(problems))
     plt.style.use(STYLE)
 
 
+def _parameter_names(history: list[str]) -> tuple[set[str], set[str]]:
+    """The names in the parameters cell as it was last run, and those injected after it."""
+    given: set[str] = set()
+    for source in reversed(history):
+        names = _assigned(source)
+        if source.startswith(INJECTED):
+            given |= names
+        elif "profile" in names:
+            return names, given
+    return set(), set()
+
+
 def _assigned(source: str) -> set[str]:
-    names = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    with suppress(SyntaxError):  # the history also holds what failed to run
+        names = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name))
+        return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    return set()
+
+
+def _show_refusal(shell: Any, kind: type, error: Any, traceback: Any, **_: Any) -> None:
+    error._render_traceback_ = lambda: [f"{kind.__name__}: {error}"]
+    shell.showtraceback((kind, error, traceback))

@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from fredbook.report.claims import load_claims
+from fredbook.report.claims import claim, load_claims
 from fredbook.report.text import Markup
-from fredbook.report.verdicts import MIME_TYPE, NOT_RUN, PARTLY, VERDICTS
+from fredbook.report.verdicts import LOOKS, MIME_TYPE, NOT_RUN, VERDICTS
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.settings import Json
 
@@ -14,7 +14,7 @@ PAPERS = {"F": "FreD", "L": "GP / latent distillation"}
 
 
 def gather(notebooks: Path | None = None) -> list[Json]:
-    """`id`, `verdict`, `chapter` and `parts` of every claim. An undecided one is `not run`."""
+    """Every claim's `Verdict.as_json` and `chapter`. An undecided one is `not run`."""
     if notebooks is None:  # a notebook runs from its own folder or from the book's
         notebooks = Path("notebooks") if Path("notebooks").is_dir() else Path()
     decided: dict[str, Json] = {}
@@ -25,7 +25,8 @@ def gather(notebooks: Path | None = None) -> list[Json]:
                     if found["id"] in decided:
                         raise FredlibError(f"{found['id']} is decided twice, last in {path.name}")
                     decided[found["id"]] = found | {"chapter": path.stem}
-    undecided: Json = {"verdict": NOT_RUN, "chapter": None, "parts": {}}
+    undecided: Json = {"verdict": NOT_RUN, "chapter": None, "parts": {}, "figures": {}}
+    undecided |= dict.fromkeys(("anchor", "printed", "ours", "data"), "")
     return [{"id": id, **undecided, **decided.get(id, {})} for id in load_claims()]
 
 
@@ -44,21 +45,28 @@ def tally_rows(board: list[Json]) -> list[Json]:
     ]
 
 
+def verdict_link(row: Json) -> Markup:
+    """A row's verdict with its sign, as a link from a notebook to the verdict's box."""
+    anchor = f"#{row['anchor']}" if row["anchor"] else ""
+    address = f"{row['chapter'] or claim(row['id']).chapter}.ipynb{anchor}"
+    return Markup(f"[{LOOKS[row['verdict']].sign} **{row['verdict']}**]({address})")
+
+
 def claim_rows(board: list[Json], paper: str) -> list[Json]:
     """The scoreboard's table for the claims whose ids start with `paper`."""
     claims, rows = load_claims(), []
     for row in board:
         stated = claims[row["id"]]
         if stated.id.startswith(paper):
-            text = f"{stated.claim} ({stated.section})"
-            if row["chapter"] is None:
-                verdict, notes = row["verdict"], [f"*Needs {stated.needs}.*"]
-            else:
-                verdict = f"[**{row['verdict']}**]({row['chapter']}.ipynb)"
-                parts = stated.parts.items() if row["verdict"] == PARTLY else []
-                notes = [f"– {part.says.rstrip('.')}: *{row['parts'][n]}*" for n, part in parts]
-            claim = Markup("<br>".join([text, *notes]))
-            rows.append({"Id": stated.id, "Claim": claim, "Verdict": Markup(verdict)})
+            needs = f" *It needs {stated.needs}.*" if row["verdict"] == NOT_RUN else ""
+            rows.append(
+                {
+                    "Verdict": verdict_link(row),
+                    "Claim": Markup(f"**{stated.id}.** {stated.claim} ({stated.section}){needs}"),
+                    "Printed": row["printed"],
+                    "Ours": row["ours"] + (f" on {row['data']}" if row["data"] else ""),
+                }
+            )
     return rows
 
 

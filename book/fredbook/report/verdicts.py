@@ -1,88 +1,67 @@
-"""From measurements to a verdict, by the rules in the claims files."""
+"""From the findings on a claim's parts to its verdict, and the box that shows it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fredbook.experiments import Profile
-from fredbook.report.claims import Claim, Part, claim
-from fredbook.report.text import Markup, markdown_table
-from fredlib.evaluation.scores import difference, standard_error
+from fredbook.report.claims import Claim, claim, load_defects
+from fredbook.report.judging import (
+    INCONCLUSIVE,
+    MISPRINT,
+    NOT_REPRODUCED,
+    NOT_RUN,
+    PARTLY,
+    REDUCED,
+    REFUTED,
+    REPRODUCED,
+    SEED_ALLOWANCE,
+    TESTS,
+    Finding,
+)
 from fredlib.runtime.errors import FredlibError, unknown
+from fredlib.runtime.settings import Json
 
-REPRODUCED, REDUCED, PARTLY = "reproduced", "holds at reduced scale", "partly"
-INCONCLUSIVE, NOT_REPRODUCED = "inconclusive", "not reproduced"
-REFUTED, NOT_RUN = "refuted", "not run"
-VERDICTS = (REPRODUCED, REDUCED, PARTLY, INCONCLUSIVE, NOT_REPRODUCED, REFUTED, NOT_RUN)
+
+class Look(NamedTuple):
+    """A verdict's sign and colour, the word for a part that has it, and what it means."""
+
+    sign: str
+    colour: str
+    word: str
+    meaning: str
+
+
+LOOKS = {
+    REPRODUCED: Look("✓", "#1a7f37", "True", "We find what the paper says."),
+    REDUCED: Look("(✓)", "#2a9d8f", "True at this scale", "It holds in a smaller or shorter run."),
+    PARTLY: Look("◐", "#bf8700", "Mixed", "It holds on some data and fails on other data."),
+    INCONCLUSIVE: Look("?", "#6e7781", "Undecided", "Our evidence does not decide it."),
+    NOT_REPRODUCED: Look("≠", "#d1600a", "Not found", "We measure something else."),
+    REFUTED: Look("✗", "#cf222e", "False", "A counterexample or arithmetic contradicts it."),
+    MISPRINT: Look("✎", "#8250df", "False", "It is false as printed, but only by a slip."),
+    NOT_RUN: Look("○", "#8c959f", "Not run", "The book has not run it."),
+}
+VERDICTS = tuple(LOOKS)
 #: Under this type a notebook's output carries a verdict to the scoreboard.
 MIME_TYPE = "application/vnd.fredlib.verdict+json"
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def _exact(part: Part, violation: float, reduced: bool) -> tuple[str, str]:
-    """A theorem or a sum. The evidence is the largest violation, or a count of them."""
-    if abs(violation) <= part.within:  # rounding errors differ between machines, so none is shown
-        return REPRODUCED, f"no violation above {part.within:g}" if part.within else "no violation"
-    return REFUTED, f"violation: {_number(violation)}"
-
-
-def _near(part: Part, value: float, reduced: bool) -> tuple[str, str]:
-    """A figure that should lie `within` a distance of the paper's."""
-    assert part.paper is not None
-    verdict = REPRODUCED if abs(value - part.paper) <= part.within else _missed(reduced)
-    return verdict, f"{_number(value)}, against {part.paper:g} ± {part.within:g}"
-
-
-def _bounded(sign: int) -> Callable[[Part, Any, bool], tuple[str, str]]:
-    """A figure, or the mean of repeats, that should reach the paper's to two standard errors."""
-
-    def test(part: Part, evidence: Any, reduced: bool) -> tuple[str, str]:
-        assert part.paper is not None
-        values = np.atleast_1d(evidence).tolist()
-        mean, error = float(np.mean(values)), standard_error(values) if len(values) > 1 else 0.0
-        met = sign * (mean - part.paper) >= -part.within - 2 * error
-        ours = _number(mean) + (f" (standard error {error:.2g})" if len(values) > 1 else "")
-        bound = f"{'at least' if sign > 0 else 'at most'} {part.paper:g}"
-        return REPRODUCED if met else _missed(reduced), f"{ours}, against {bound}"
-
-    return test
-
-
-def _exceeds(part: Part, evidence: Any, reduced: bool) -> tuple[str, str]:
-    """An ordering. The evidence is two lists of repeats, the supposedly larger one first."""
-    larger, smaller = evidence
-    gap, error = difference(larger, smaller, part.paired)
-    verdict = INCONCLUSIVE
-    if abs(gap) > 2 * error:
-        verdict = NOT_REPRODUCED if gap < 0 else REDUCED if reduced else REPRODUCED
-    return verdict, f"difference {_number(gap)} (standard error {_number(error)})"
-
-
-def _missed(reduced: bool) -> str:
-    """A shortened run that falls short of a paper's figure does not count against it."""
-    return INCONCLUSIVE if reduced else NOT_REPRODUCED
-
-
-TESTS: dict[str, Callable[[Part, Any, bool], tuple[str, str]]] = {
-    "exact": _exact,
-    "near": _near,
-    "at_least": _bounded(+1),
-    "at_most": _bounded(-1),
-    "exceeds": _exceeds,
-}
+def _together(verdicts: Sequence[str]) -> str:
+    """All must hold, so the gravest counts. What was tested only in part is at reduced scale."""
+    run = [verdict for verdict in verdicts if verdict != NOT_RUN]
+    order = (REFUTED, NOT_REPRODUCED, INCONCLUSIVE, REDUCED, REPRODUCED)
+    gravest = next((verdict for verdict in order if verdict in run), NOT_RUN)
+    return REDUCED if gravest == REPRODUCED and NOT_RUN in verdicts else gravest
 
 
 def combine(verdicts: Sequence[str]) -> str:
-    """A claim holds if all its parts do, and `partly` if some do. Else the gravest counts."""
-    held = [verdict for verdict in verdicts if verdict in (REPRODUCED, REDUCED)]
-    if held:
-        return PARTLY if len(held) < len(verdicts) else REDUCED if REDUCED in held else REPRODUCED
-    return next((v for v in (REFUTED, NOT_REPRODUCED, INCONCLUSIVE) if v in verdicts), NOT_RUN)
+    """One statement's verdict from those on each kind of data."""
+    found = set(verdicts)
+    mixed = found & {REPRODUCED, REDUCED} and found & {REFUTED, NOT_REPRODUCED}
+    return PARTLY if mixed else _together(verdicts)
 
 
 @dataclass(frozen=True)
@@ -90,45 +69,115 @@ class Verdict:
     """Shown in a notebook, it states the verdict and hands it to the scoreboard."""
 
     claim: Claim
-    #: part -> (verdict, what was measured)
-    parts: dict[str, tuple[str, str]]
+    parts: dict[str, Finding]
     is_evidence: bool = True
+    #: How the runs fall short of the paper's, as sentences.
+    scale: str = ""
 
     @property
     def verdict(self) -> str:
-        """One of `VERDICTS`."""
-        return combine([verdict for verdict, _ in self.parts.values()])
+        """One of `VERDICTS`. The tests that the book added play no part in it."""
+        by_data: dict[str, list[str]] = {}
+        for name in self._names(added=False):
+            by_data.setdefault(self.claim.parts[name].data, []).append(self.parts[name].verdict)
+        found = combine([_together(each) for each in by_data.values()])
+        return MISPRINT if found == REFUTED and self.claim.misprint else found
+
+    def as_json(self) -> Json:
+        """For the scoreboard. `printed` and `ours` are those of the first part that agrees with
+        the verdict, preferring one with a printed figure."""
+        stated, verdict = self.claim, self.verdict
+        figures = {
+            name: {"printed": stated.parts[name].printed, "ours": self.parts[name].ours}
+            for name in self._names(added=False)
+        }
+        telling = REFUTED if verdict == MISPRINT else verdict
+        ranked = sorted(
+            figures, key=lambda n: (self.parts[n].verdict != telling, not figures[n]["printed"])
+        )
+        return {
+            "id": stated.id,
+            "verdict": verdict,
+            "anchor": stated.anchor,
+            "parts": {name: self.parts[name].verdict for name in figures},
+            "figures": figures,
+            "data": stated.parts[ranked[0]].data if ranked else "",
+        } | (figures[ranked[0]] if ranked else {})
+
+    def _names(self, added: bool) -> list[str]:
+        return [name for name in self.parts if self.claim.parts[name].added == added]
+
+    def _list(self, added: bool) -> str:
+        lines = []
+        for name in self._names(added):
+            says, found = self.claim.parts[name].says.rstrip("."), self.parts[name]
+            lines.append(f"- {says}. **{LOOKS[found.verdict].word}.** {found.sentence}".strip())
+        return "\n".join(lines)
+
+    def _remarks(self) -> str:
+        stated, verdict = self.claim, self.verdict
+        remarks = [LOOKS[verdict].meaning, self.scale, stated.note]
+        if stated.needs and any(found.verdict == NOT_RUN for found in self.parts.values()):
+            remarks.append(f"A full test needs {stated.needs}.")
+        if any(stated.parts[n].repeats == "networks" and f.ours for n, f in self.parts.items()):
+            remarks.append(
+                "Where the repeats are networks of one distillation seed, the test allows a "
+                f"further standard deviation of {SEED_ALLOWANCE:g} point per set for the seed."
+            )
+        if stated.defect and verdict in (REFUTED, NOT_REPRODUCED, PARTLY):
+            remarks.append(f"It belongs to a larger defect: {load_defects()[stated.defect]}")
+        if not self.is_evidence:
+            remarks.append("**This is a trial at the quick profile, which is never evidence.**")
+        return " ".join(filter(None, remarks))
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        rows = [
-            {"Part": Markup(self.claim.parts[name].says), "Measured": found, "Verdict": verdict}
-            for name, (verdict, found) in self.parts.items()
+        stated, look, added = self.claim, LOOKS[self.verdict], self._list(added=True)
+        blocks = [
+            f'<div class="verdict" id="{stated.anchor}" '
+            f'style="border-left: 5px solid {look.colour}; padding-left: 1em">',
+            f"**{look.sign} Claim {stated.id}: {self.verdict}**",
+            f"The paper says ({stated.section}): *{stated.claim}*",
+            self._list(added=False),
+            self._remarks(),
+            added and f"The book added these tests, which do not enter the verdict:\n\n{added}",
+            "</div>",
         ]
-        note = "" if self.is_evidence else " (at the quick profile, which is never evidence)"
-        heading = f"**{self.claim.id}: {self.verdict}**{note}. Claim: {self.claim.claim}"
         bundle: dict[str, Any] = {
-            "text/plain": f"{self.claim.id}: {self.verdict}{note}",
-            "text/markdown": f"{heading}\n\n{markdown_table(rows)}",
+            "text/plain": f"{stated.id}: {self.verdict}",
+            "text/markdown": "\n\n".join(filter(None, blocks)),
         }
-        if self.is_evidence:
-            parts = {name: verdict for name, (verdict, _) in self.parts.items()}
-            bundle[MIME_TYPE] = {"id": self.claim.id, "verdict": self.verdict, "parts": parts}
-        return bundle
+        return bundle | ({MIME_TYPE: self.as_json()} if self.is_evidence else {})
 
 
-def decide(id: str, profile: Profile, /, reduced: bool = False, **evidence: Any) -> Verdict:
+def decide(
+    id: str, profile: Profile, /, reduced: bool | str | Mapping[str, str] = False, **evidence: Any
+) -> Verdict:
     """Apply a claim's rules to one keyword of evidence per part. A part without any is `not run`.
 
-    `reduced` says that the runs were shorter or smaller than the paper's.
+    `reduced` is a sentence that says how the runs were shorter or smaller than the paper's, or a
+    mapping from the parts that were to such sentences.
     """
     stated = claim(id)
+    scales = reduced if isinstance(reduced, Mapping) else dict.fromkeys(evidence, reduced)
+    for name in sorted({*evidence, *scales} - set(stated.parts)):
+        raise unknown(f"part of {id}", name, stated.parts)
     for name, measured in evidence.items():
-        if name not in stated.parts:
-            raise unknown(f"part of {id}", name, stated.parts)
-        if not np.isfinite(np.hstack(measured) if isinstance(measured, tuple) else measured).all():
-            raise FredlibError(f"the evidence for {name} of {id} is not finite")
+        if not _is_finite(measured):
+            raise FredlibError(f"the evidence for {name} of {id} is empty or not finite")
     parts = {
-        name: TESTS[part.test](part, evidence[name], reduced) if name in evidence else (NOT_RUN, "")
+        name: TESTS[part.test](part, evidence[name], bool(scales.get(name)))
+        if name in evidence
+        else Finding(NOT_RUN)
         for name, part in stated.parts.items()
     }
-    return Verdict(stated, parts, is_evidence=profile.name != "quick")
+    general = "The runs are shorter or smaller than the paper's."
+    scale = dict.fromkeys(s if isinstance(s, str) else general for s in scales.values() if s)
+    return Verdict(stated, parts, profile.name != "quick", " ".join(scale))
+
+
+def _is_finite(evidence: Any) -> bool:
+    if isinstance(evidence, Mapping):
+        return _is_finite(list(evidence.values()))
+    if isinstance(evidence, tuple | list):
+        return bool(evidence) and all(map(_is_finite, evidence))
+    return bool(np.isfinite(np.asarray(evidence, dtype=float)).all())

@@ -4,10 +4,13 @@ import scipy.stats
 
 from fredbook import report
 from fredbook.experiments import Profile
-from fredbook.report.claims import Part
+from fredbook.report.claims import Claim, Part
+from fredbook.report.judging import Finding, p_value
 from fredbook.report.text import markdown_table
-from fredbook.report.verdicts import MIME_TYPE, TESTS, combine
+from fredbook.report.verdicts import MIME_TYPE, TESTS, Verdict, combine
 from fredlib import FredlibError
+
+NETWORKS = {"test": "exceeds", "repeats": "networks"}
 
 
 def test_standard_errors_equal_scipys():
@@ -23,15 +26,27 @@ def test_standard_errors_equal_scipys():
     [
         ({"test": "exact", "within": 1e-9}, 1e-12, "reproduced", "reproduced"),
         ({"test": "exact"}, 1, "refuted", "refuted"),
-        ({"test": "near", "paper": 7, "within": 2}, 6, "reproduced", "reproduced"),
+        ({"test": "near", "paper": 7, "within": 2}, 6, "reproduced", "holds at reduced scale"),
         ({"test": "near", "paper": 7, "within": 2}, 14, "not reproduced", "inconclusive"),
-        ({"test": "at_least", "paper": 80}, [79, 80.5, 80], "reproduced", "reproduced"),
+        ({"test": "at_least", "paper": 80}, [79, 80.5, 80], "reproduced", "holds at reduced scale"),
         ({"test": "at_least", "paper": 80}, [70, 71, 72], "not reproduced", "inconclusive"),
         ({"test": "at_most", "paper": 1}, 3, "not reproduced", "inconclusive"),
         ({"test": "exceeds"}, ([5, 6, 7], [1, 2, 3]), "reproduced", "holds at reduced scale"),
         ({"test": "exceeds"}, ([2, 3, 4], [1, 2, 3]), "inconclusive", "inconclusive"),
         ({"test": "exceeds"}, ([9], [1]), "inconclusive", "inconclusive"),
-        ({"test": "exceeds"}, ([1, 2, 3], [5, 6, 7]), "not reproduced", "not reproduced"),
+        ({"test": "exceeds"}, ([1, 2, 3], [5, 6, 7]), "not reproduced", "inconclusive"),
+        ({"test": "exact", "paper": 28}, 2, "refuted", "refuted"),
+        ({"test": "at_least", "paper": 80}, [77, 78, 79.5], "inconclusive", "inconclusive"),
+        # Two standard errors from three repeats are not significant.
+        ({"test": "exceeds"}, ([3, 4, 5], [1, 2, 3]), "inconclusive", "inconclusive"),
+        (NETWORKS, ([82, 82.1], [80, 80.1]), "inconclusive", "inconclusive"),
+        (NETWORKS, ([84, 84.1], [80, 80.1]), "reproduced", "holds at reduced scale"),
+        (
+            {"test": "exceeds"},
+            {"ahead": ([5, 6, 7], [1, 2, 3]), "behind": ([1, 2, 3], [5, 6, 7])},
+            "not reproduced",
+            "inconclusive",
+        ),
     ],
 )
 def test_rules(terms, evidence, at_full_scale, reduced):
@@ -42,7 +57,9 @@ def test_rules(terms, evidence, at_full_scale, reduced):
 
 def test_parts_combine():
     assert combine(["reproduced", "holds at reduced scale"]) == "holds at reduced scale"
-    assert combine(["reproduced", "not run"]) == combine(["reproduced", "refuted"]) == "partly"
+    assert combine(["reproduced", "refuted"]) == "partly"
+    assert combine(["reproduced", "not run"]) == "holds at reduced scale"
+    assert combine(["reproduced", "inconclusive"]) == "inconclusive"
     assert combine(["inconclusive", "refuted"]) == "refuted"
     assert combine([]) == "not run"
 
@@ -59,3 +76,33 @@ def test_quick_runs_and_bad_evidence_never_reach_the_scoreboard():
 def test_users_text_stays_text_in_a_table():
     row = markdown_table([{"Class": "<b>a|b</b> $x$\n# *c*"}]).splitlines()[-1]
     assert row.strip("| ") == r"\<b\>a\|b\</b\> \$x\$ \# \*c\*"
+
+
+def test_p_values_equal_scipys():
+    a, b = np.random.default_rng(0).normal(size=(2, 6))
+    welch = scipy.stats.ttest_ind(a, b[:4], equal_var=False)
+    assert p_value(a.mean() - b[:4].mean(), [a, b[:4]]) == pytest.approx(welch.pvalue)
+    assert p_value((a - b).mean(), [a - b]) == pytest.approx(scipy.stats.ttest_rel(a, b).pvalue)
+
+
+@pytest.mark.parametrize(
+    ("failing", "terms", "expected"),
+    [
+        ({}, {}, "refuted"),
+        ({}, {"misprint": True}, "misprint"),
+        ({"data": "other"}, {}, "partly"),
+        ({"added": True}, {}, "reproduced"),
+    ],
+)
+def test_what_one_failing_part_does_to_a_claim(failing, terms, expected):
+    parts = {"a": Part("A", "exact"), "b": Part("B", "exact", **failing)}
+    stated = Claim("F4b", "", "", "", parts=parts, defect="size", **terms)
+    verdict = Verdict(stated, {"a": Finding("reproduced"), "b": Finding("refuted")})
+    box = verdict._repr_mimebundle_()["text/markdown"]
+    assert verdict.verdict == expected and 'id="claim-f4b"' in box
+    assert ("larger defect" in box) == (expected in ("refuted", "partly"))
+
+
+def test_a_split_claim_keeps_its_place():
+    ids = list(report.load_claims())
+    assert ids.index("F3") < ids.index("F24") == ids.index("F24b") - 1 < ids.index("L1")

@@ -1,0 +1,20 @@
+# The claims that this chapter decides, in our words. book/guide/writing.md explains the format.
+- id: F4
+  section: C.1-C.3
+  claim: The protocol is ConvNetDn, the DCT, momentum 0.5, no whitening, 15,000 iterations and five networks.
+  rule: Each statement is compared with the official code.
+  figures:
+    text: {transform: dct, momentum: 0.5, zca: false, iterations: 15000, networks: 5}
+    scripts: # the run_*_FreD.sh files of the official code, at commit 9f35a7a
+      TM: {transform: dct, momentum: 0.5, zca: false, iterations: 15000, networks: 5}
+      DM: {transform: dct, momentum: 0.5, zca: false, iterations: 20000, networks: 5}
+      DC: {transform: dct, momentum: 0.5, zca: false, iterations: 1000, networks: 5}
+      ImageNet TM: {transform: dct, momentum: 0.5, zca: false, iterations: 15000, networks: 5}
+      ImageNet DM: {transform: dct, momentum: 0.5, zca: false, iterations: 1000, networks: 5}
+      ImageNet DC: {transform: dct, momentum: 0.5, zca: false, iterations: 1000, networks: 5}
+      3D MNIST DM: {transform: dct, momentum: 0.5, zca: false, iterations: 1000, networks: 5}
+    weights: {32: 320010, 128: 615690} # of the official ConvNet, for ten classes in colour, by side
+  parts:
+    network: {says: "The network of section C.2 has as many weights as the code's (sizes that differ)", test: exact}
+    settings: {says: "The scripts use the DCT, momentum 0.5, no whitening and five networks (departures)", test: exact}
+    iterations: {says: "Every script runs 15,000 iterations (scripts that do not)", test: exact}
