@@ -158,7 +158,9 @@ class DWT(Transform):
 
 
 def _along(axis: int, x: Tensor, matrix: Tensor) -> Tensor:
-    return (x.movedim(axis, -1) @ matrix).movedim(-1, axis)
+    if axis == -1:
+        return x @ matrix
+    return (matrix.T @ x.flatten(axis + 1)).view(x.shape)  # moving the axis would copy x twice
 
 
 @functools.cache

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from fredlib.distillation import pose_problem
 from fredlib.distillation.plan import Plan
 from fredlib.runtime.hardware import Hardware
 
+os.environ["FREDLIB_DEVICE"] = "cpu"  # no result of a test depends on whether there is a GPU
 settings.register_profile(
     "fredlib", derandomize=True, deadline=None, max_examples=25, database=None
 )

@@ -48,17 +48,26 @@ def test_each_kernel_loss_follows_the_cpu(name, toy):
     assert on_gpu.losses == pytest.approx(on_cpu.losses, rel=0.03)
 
 
-@pytest.mark.parametrize("name", ["dm", "dc", "tm", "bptt"])
+@pytest.mark.parametrize("name", ["dm", "dc", "tm", "bptt", "gp"])
 def test_a_step_does_not_wait_for_the_device(name, toy, tiny, posed):
     loop = start_loop(*posed(toy(), engine="fast", device="cuda", **tiny[name]))
-    loop.step(20)
+    for _ in range(8):  # graphs are recorded and checked, which waits
+        loop.step(20)
     torch.cuda.set_sync_debug_mode("error")
     try:
         for _ in range(12):
             loop.step(20)
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert loop.check()
+    assert loop.check() and getattr(loop.loss, "network", loop.loss.problem.network).graphs.trusted
+
+
+@pytest.mark.parametrize("network", ["convnet", "resnet18"])
+def test_networks_on_streams_score_like_networks_in_turn(network, toy, caplog):
+    small = fredlib.distill(toy(), "pixels", ipc=4, steps=0)
+    options = {"network": network, "width": 32, "epochs": 40, "device": "cuda"}
+    fast, plain = (fredlib.evaluate(small, toy(), engine=e, **options) for e in ("fast", "plain"))
+    assert fast.mean == pytest.approx(plain.mean, abs=10) and "failed its check" not in caplog.text
 
 
 def test_checkpoint_and_evaluation(toy, tiny, tmp_path):

@@ -42,4 +42,6 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--minutes", type=float, help="stop after this long; run again to resume")
     sub.add_argument("--archive", metavar="FILE.zip", help="also pack the finished records")
     sub.add_argument("--publish", action="store_true", help="write to book/results, not to runs")
-    sub.add_argument("--device", help="where to compute: cpu, cuda, cuda:1, ...")
+    sub.add_argument(
+        "--device", help="where to compute: auto (the default), cpu, cuda, cuda:1, ..."
+    )

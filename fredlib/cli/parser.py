@@ -44,7 +44,8 @@ def build_parsers(only: Collection[str] | None = None) -> dict[str, argparse.Arg
     parser = _Parser(prog="fredlib", description="Distil a data set into a few numbers.")
     parser.add_argument("--version", action="version", version=__version__)
     choices = parser.add_subparsers(required=True, metavar="COMMAND")
-    added = {entry.name: entry.load() for entry in entry_points(group=GROUP)}
+    is_own = bool(only) and SUMMARIES.keys() >= set(only or ())
+    added = {} if is_own else {entry.name: entry.load() for entry in entry_points(group=GROUP)}
     for name, summary in (SUMMARIES | {n: module.SUMMARY for n, module in added.items()}).items():
         command = choices.add_parser(name, help=summary, description=summary)
         if only is not None and name not in only:

@@ -71,7 +71,7 @@ def distill(
         data: A `Dataset`, or anything that `load_dataset` takes.
         parameterization: What is stored; `"frequency"`, or `"pixels"` for tables and `"elbo"`.
         loss: What is matched; `"gp"`, or `"dm"` for tables.
-        device: Where to compute; the CPU by default.
+        device: Where to compute; by default `"auto"`, which is a CUDA GPU if there is one.
         engine: `"fast"` (the default), `"float32"` or `"plain"`.
         checkpoint: A file to save the run in as it goes, and to resume from if it exists.
         label_column: For a table, the name or position of its labels; the last by default.

@@ -102,6 +102,9 @@ def check_options(options: Json) -> None:
             raise unknown("option", name, {n for o in _owners_in(run) for n in owners[o].names()})
         for owner in _owners_in(run).intersection(takers):
             owners[owner].from_options({name: value})
+        for part, methods in (("parameterization", PARAMETERIZATIONS), ("loss", LOSSES)):
+            if value is not None and options.get(part) and methods.keys() >= set(takers):
+                _refuse_strays({name: value}, run)  # no default can change a part that is named
 
 
 def with_table_defaults(options: Json) -> Json:

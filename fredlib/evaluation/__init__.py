@@ -16,6 +16,7 @@ from fredlib.evaluation.held_out import as_task_of, load_test_data
 from fredlib.evaluation.scores import Evaluation, Score
 from fredlib.gp.fit import centred_one_hot
 from fredlib.networks import NETWORKS, Architecture
+from fredlib.networks.together import train_together
 from fredlib.networks.training import Trainer, fetch_from, train_on_targets
 from fredlib.runtime import processes, progress
 from fredlib.runtime.checkpoint import Checkpoint
@@ -29,6 +30,8 @@ from fredlib.runtime.settings import Json, Settings, setting
 REVISION = 1
 #: name -> (networks, epochs)
 PROTOCOLS = {"standard": (5, 1000), "short": (3, 300), "quick": (2, 20)}
+#: More networks than this train in turn, so that memory does not grow with their number.
+MOST_TOGETHER = 10
 
 logger = logging.getLogger(__name__)
 
@@ -106,7 +109,7 @@ def evaluate(
     Args:
         distilled: A distilled set, or the path of its file.
         data: A `Dataset`, or anything that `load_dataset` takes.
-        device: Where to compute; the CPU by default.
+        device: Where to compute; by default `"auto"`, which is a CUDA GPU if there is one.
         size: Resize the test images; by default, as `distill` was told to.
         engine: `"fast"` (the default), `"float32"` or `"plain"`.
         label_column: For a table, the name or position of its labels; by default, as distilled.
@@ -140,6 +143,10 @@ def score_networks(
         yield from [Score.of(distilled.predict(data.test.x).mean, data.test.y)][first:]
         return
 
+    if checkpoint is None and (trainers := _trained_together(distilled, protocol, hardware, first)):
+        yield from (score_on(trainer, distilled, data.test) for trainer in trainers)
+        return
+
     def score(number: int) -> Score:
         own = checkpoint if number == first else None
         trainer = trained_network(distilled, protocol, hardware, number, own)
@@ -171,9 +178,29 @@ def trained_network(
     else:
         saved = Checkpoint(checkpoint, {"seed": seed, "epochs": protocol.epochs})
         _train(trainer, x, y, protocol.epochs, seed, label, saved)
-    if not trainer.weights.isfinite().all():
-        logger.warning("Network %d diverged at lr %g.", number + 1, recipe["lr"])
     return trainer
+
+
+def _trained_together(
+    distilled: Distilled, protocol: Protocol, hardware: Hardware, first: int
+) -> list[Trainer]:
+    """The networks from `first` on, trained side by side; none where that would not gain."""
+    assert protocol.networks and protocol.epochs
+    recipe, device, numbers = (
+        protocol.recipe_for(distilled),
+        hardware.torch_device(),
+        range(first, protocol.networks),
+    )
+    x, y = (tensor.to(device) for tensor in distilled.decode(normalised=True))
+    y, squared = _training_labels(distilled, y, recipe.get("labels"))
+    gains = 1 < (torch.get_num_threads() if x.is_cpu else 2) <= len(numbers) <= MOST_TOGETHER
+    if squared or recipe.get("optimizer") == "adam" or processes.count() > 1 or not gains:
+        return []
+    fresh = [_fresh_trainer(distilled, protocol, hardware, number) for number in numbers]
+    trainers = [trainer for trainer, _ in fresh]
+    jobs = [_epochs(trainer, x, y, protocol.epochs, seed) for trainer, seed in fresh]
+    with progress.steps(f"{len(jobs)} networks", len(jobs) * (protocol.epochs + 1)) as bar:
+        return trainers if train_together(trainers, jobs, bar.update, x[:256], y[:256]) else []
 
 
 def score_full_data(
@@ -219,6 +246,8 @@ def _fresh_trainer(
 
 def score_on(trainer: Trainer, distilled: Distilled, test: Split) -> Score:
     """The score of a network that was trained on `distilled`."""
+    if not trainer.weights.isfinite().all():
+        logger.warning("A network diverged; its learning rate may be too large.")
     network, normalise = trainer.network, distilled.normalisation.to(trainer.network.device)
     batches = (normalise(batch.to(network.device)) for batch in test.x.split(512))
     outputs = torch.cat([network.logits(trainer.weights, batch) for batch in batches]).cpu()
@@ -244,17 +273,25 @@ def _training_labels(distilled: Distilled, y: Tensor, form: str | None) -> tuple
 def _train(
     trainer: Trainer, x: Tensor, y: Tensor, epochs: int, seed: int, label: str, saved: Checkpoint
 ) -> None:
-    """The official schedule: epochs 0 to E inclusive, and a tenth of the rate after E/2 + 1."""
     first = 0
     if saved.path is not None and (resumed := saved.load()):
         first, trainer.lr = resumed[0]["epoch"], resumed[0]["lr"]
         trainer.weights, trainer.velocity = (resumed[1][n].to(x.device) for n in ("w", "v"))
-    for epoch in progress.steps(label, epochs + 1, first):
-        trainer.epoch(fetch_from(x, y), len(x), derive_seed(seed, epoch))
-        _follow_schedule(trainer, epoch, epochs)
+    training = _epochs(trainer, x, y, epochs, seed, first)
+    for epoch, _ in zip(progress.steps(label, epochs + 1, first), training, strict=True):
         if saved.due() and trainer.velocity is not None:
             position = {"epoch": epoch + 1, "lr": trainer.lr}
             saved.save(position, {"w": trainer.weights, "v": trainer.velocity})
+
+
+def _epochs(
+    trainer: Trainer, x: Tensor, y: Tensor, epochs: int, seed: int, first: int = 0
+) -> Iterator[None]:
+    """The official schedule: epochs 0 to E inclusive, and a tenth of the rate after E/2 + 1."""
+    for epoch in range(first, epochs + 1):
+        trainer.epoch(fetch_from(x, y), len(x), derive_seed(seed, epoch))
+        _follow_schedule(trainer, epoch, epochs)
+        yield
 
 
 def _follow_schedule(trainer: Trainer, epoch: int, epochs: int) -> None:

@@ -37,7 +37,7 @@ class RandomFeatures:
 
     def _run(self, layers: list[tuple[Tensor, Tensor]], x: Tensor) -> Tensor:
         for weight, bias in layers:
-            weight, bias = weight.to(x), bias.to(x)
+            weight, bias = weight.to(x, non_blocking=True), bias.to(x, non_blocking=True)
             if self.axes == 0:
                 x = F.linear(x, weight, bias).relu()
                 continue

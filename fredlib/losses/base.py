@@ -143,10 +143,10 @@ class Loss(ABC, Generic[S]):
         labels, by_class = self.own_classes(), x.chunk(self.problem.layout.classes)
         generators = [self.problem.stream("pair", step, label) for label in labels]
         augment = self.problem.augment.draw_each(generators)
-        synthetic = [
-            by_class[label][self.subset(len(by_class[label]), generator)]
-            for label, generator in zip(labels, generators, strict=True)
-        ]
+        synthetic = [by_class[label] for label in labels]
+        if self.settings.synthetic_batch:
+            pairs = zip(synthetic, generators, strict=True)
+            synthetic = [each[self.subset(len(each), generator)] for each, generator in pairs]
         real = self.problem.real_batches(labels, real_batch, step)
         return list(zip(augment(real), augment(synthetic), strict=True))
 

@@ -1,5 +1,6 @@
 """Gradient matching (Zhao et al.): DC with `augment="none"`, and DSA with the default."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from fredlib.losses.base import Loss, LossSettings, Workload, real_batch_setting
 from fredlib.networks import Network
+from fredlib.networks.per_class import ClassGradients
 from fredlib.networks.training import Trainer, fetch_from
 from fredlib.runtime import processes
 from fredlib.runtime.randomness import derive_seed
@@ -34,13 +36,14 @@ def official_loops(ipc: int) -> tuple[int, int]:
 
 
 def gradient_distance(network: Network, a: Tensor, b: Tensor) -> Tensor:
-    """Σ over layers and output units of 1 - cosine. Biases and norm terms count zero."""
-    total = a.new_zeros(())
-    for ours, theirs in zip(network.split(a).values(), network.split(b).values(), strict=True):
-        if ours.dim() > 1:
-            ours, theirs = ours.flatten(1), theirs.flatten(1)
-            lengths = ours.norm(dim=1) * theirs.norm(dim=1)
-            total = total + (1 - (ours * theirs).sum(1) / (lengths + 1e-6)).sum()
+    """Σ over layers, output units and any rows of 1 - cosine. Biases and norm terms count zero."""
+    total, sizes = a.new_zeros(()), [math.prod(shape) for shape in network.shapes.values()]
+    layers = zip(network.shapes.values(), a.split(sizes, -1), b.split(sizes, -1), strict=True)
+    for shape, *pair in layers:
+        if len(shape) > 1:
+            ours, theirs = (each.unflatten(-1, (shape[0], -1)) for each in pair)
+            lengths = ours.norm(dim=-1) * theirs.norm(dim=-1)
+            total = total + (1 - (ours * theirs).sum(-1) / (lengths + 1e-6)).sum()
     return total
 
 
@@ -66,15 +69,16 @@ class GradientMatching(Loss[DCSettings]):
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
         network, weights = self.problem.network, self._advance_network(x.detach(), y, step)
-        total = 0 * x.sum()  # a process without a class still gives a gradient
-        pairs = self.class_batches(x, self.settings.real_batch, step)
-        for label, pair in zip(self.own_classes(), pairs, strict=True):
-            real, synthetic = ((each, y.new_full((len(each),), label)) for each in pair)
-            seed = self.problem.seed_for("dropout", step, label)
-            target = network.gradient(weights, *real, seed)
-            ours = network.differentiable_gradient(weights, *synthetic, seed)
-            total = total + gradient_distance(network, ours, target)
-        return processes.total(total)
+        if not (labels := self.own_classes()):
+            return processes.total(0 * x.sum())  # a process without a class still gives a gradient
+        real, synthetic = zip(*self.class_batches(x, self.settings.real_batch, step), strict=True)
+        seeds = [self.problem.seed_for("dropout", step, label) for label in labels]
+        target, ours = (self._gradients(weights, each, labels, seeds) for each in (real, synthetic))
+        return processes.total(gradient_distance(network, ours, target))
+
+    @functools.cached_property
+    def _gradients(self) -> ClassGradients:
+        return ClassGradients(self.problem.network)
 
     def _advance_network(self, x: Tensor, y: Tensor, step: int) -> Tensor:
         """A fresh network every `outer_steps`; in between, the last one trained further."""

@@ -18,6 +18,7 @@ from fredlib.gp.fit import centred_one_hot
 from fredlib.losses.base import Loss, LossSettings, Workload
 from fredlib.losses.learnt import descend
 from fredlib.losses.ridge import ridge_predictions
+from fredlib.losses.softmax_fit import FIT_RATE, softmax_logits, softmax_weights
 from fredlib.networks import Architecture, Network
 from fredlib.networks.convnet import usual_width
 from fredlib.networks.training import Trainer
@@ -26,12 +27,15 @@ from fredlib.runtime import processes
 from fredlib.runtime.randomness import sample_indices
 from fredlib.runtime.settings import Json, setting
 
+__all__ = ["FIT_RATE", "GPSettings", "JoinedGP", "kernel_architecture", "softmax_weights"]
+
 FIRST_LOG_SCALE, SCALE_LR = 2.0, 0.01
 #: The pool's networks take steps like an evaluation's, on this many examples.
 POOL_BATCH = 64
-FIT_RATE = 6.0
 #: The default `step_power` of frequencies under this loss.
 STEP_POWER = 0.5
+#: The fit grows with the square of the classes. Past the first count, a step takes the second.
+MOST_CLASSES, CLASS_BATCH = 200, 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +50,9 @@ class GPSettings(LossSettings):
         at_least=1e-12,
     )
     kernel_width: int = setting(32, "most channels of a ConvNet that serves as kernel", at_least=1)
+    class_batch: int | None = setting(
+        None, "classes drawn for each step (default: all of up to 200, else 100)", at_least=2
+    )
     pool: int = setting(2, "networks in the pool", at_least=1)
     lifetime: int = setting(300, "updates before a network of the pool is replaced", at_least=1)
     augmented: str = setting(
@@ -63,22 +70,6 @@ def kernel_architecture(
         return architecture
     width = min(architecture.width or usual_width(shape), settings.kernel_width)
     return dataclasses.replace(architecture, width=width)
-
-
-def softmax_weights(kernel: Tensor, labels: Tensor, steps: int) -> Tensor:
-    """Weights a (m, classes) after `steps` of heavy-ball descent on the cross-entropy of Ka.
-
-    From zero, v = 0.9 v + Y - softmax(Ka) and a = a + η v, with η = `FIT_RATE` / |K|. `labels`
-    are Y less 1 / classes.
-    """
-    size = kernel.diagonal().mean()  # the gradient sees the kernel's scale in η, but not its shape
-    rate = FIT_RATE / (size * (kernel / size).detach().norm())
-    scaled, targets = rate * kernel, labels.to(kernel.dtype) + 1 / labels.shape[1]
-    weights = velocity = torch.zeros_like(targets)
-    for _ in range(steps):
-        velocity = (targets - (scaled @ weights).softmax(1)).add(velocity, alpha=0.9)
-        weights = weights + velocity
-    return rate * weights
 
 
 class JoinedGP(Loss[GPSettings]):
@@ -124,11 +115,7 @@ class JoinedGP(Loss[GPSettings]):
         problem, settings = self.problem, self.settings
         name = self._pick(step)
         generator = problem.stream("support", step)
-        chosen = self.subset(len(x), generator)
-        support, labels = x[chosen], centred_one_hot(y[chosen], problem.layout.classes)
-        real, classes = problem.balanced_batch(
-            max(1, settings.real_batch // problem.layout.classes), step
-        )
+        support, labels, real, classes = self._batches(x, step, generator)
         if settings.augmented == "both":
             support, real = map(problem.augment.draw(generator), (support, real))
         elif settings.augmented == "set":
@@ -136,7 +123,7 @@ class JoinedGP(Loss[GPSettings]):
         features = functools.partial(self.network.features, self.state[name])
         own, theirs = processes.by_rows(features, support), processes.by_rows(features, real)
         own, theirs = own - own.mean(0), theirs - own.mean(0)
-        means = self._predict(own @ own.T, theirs @ own.T, labels)
+        means = self._predict(own, theirs, labels)
         scale = self.state.setdefault("log_scale", x.new_full((), FIRST_LOG_SCALE))
         scale = scale.detach().requires_grad_()
         value = F.cross_entropy(scale.exp() * means, classes)
@@ -145,12 +132,36 @@ class JoinedGP(Loss[GPSettings]):
             self._train(name, x.detach(), y, step)
         return value
 
-    def _predict(self, support: Tensor, cross: Tensor, labels: Tensor) -> Tensor:
-        """Logits for the real batch, up to the learnt scale."""
+    def _batches(self, x: Tensor, step: int, generator: torch.Generator) -> tuple[Tensor, ...]:
+        """This step's support and its labels Y, and its real examples and their classes."""
+        total = self.problem.layout.classes
+        count = min(
+            total, self.settings.class_batch or (total if total <= MOST_CLASSES else CLASS_BATCH)
+        )
+        drawn = torch.arange(total)
+        if count < total:
+            drawn = sample_indices(total, count, self.problem.stream("classes", step))
+            x = x.unflatten(0, (total, -1))[drawn.to(x.device, non_blocking=True)].flatten(0, 1)
+        per_class = max(1, self.settings.real_batch // count)
+        real = self.problem.balanced_batch(per_class, step, drawn.tolist())[0]
+        own, theirs = (torch.arange(len(e), device=x.device) * count // len(e) for e in (x, real))
+        chosen = self.subset(len(x), generator)
+        return x[chosen], centred_one_hot(own[chosen], count), real, theirs
+
+    def _predict(self, own: Tensor, theirs: Tensor, labels: Tensor) -> Tensor:
+        """Logits for the real batch, up to the learnt scale, from both batches' features."""
         if self.settings.ridge is not None:
-            return ridge_predictions(support, cross, labels, self.settings.ridge)
-        weights = softmax_weights(support, labels, self.settings.fit_steps)
-        return cross @ weights / math.exp(FIRST_LOG_SCALE)  # so that the scale starts as 1
+            return ridge_predictions(own @ own.T, theirs @ own.T, labels, self.settings.ridge)
+
+        def fit(features: Tensor, labels: Tensor) -> Tensor:
+            both = features[: len(labels)], features[len(labels) :]
+            return softmax_logits(*both, labels, self.settings.fit_steps, self.network.half)
+
+        graphs, features = self.network.graphs, torch.cat([own, theirs])
+        logits = (
+            graphs.differentiable("fit", fit, features, labels) if graphs else fit(features, labels)
+        )
+        return logits / math.exp(FIRST_LOG_SCALE)  # so that the scale starts as 1
 
     def _pick(self, step: int) -> str:
         """The key of this step's weights. The networks take turns, and their ages are staggered."""
@@ -170,4 +181,6 @@ class JoinedGP(Loss[GPSettings]):
         batch = batch.to(x.device, non_blocking=True)
         trainer.step(x[batch], y[batch], problem.seed_for("training", step))
         assert trainer.velocity is not None
+        if processes.count() > 1:  # a GPU's gradients are not reproducible, so pools would drift
+            processes.add_up([trainer.weights.mul_(processes.is_first())])
         self.state |= {name: trainer.weights, f"{name}.velocity": trainer.velocity}

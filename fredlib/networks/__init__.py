@@ -1,12 +1,16 @@
 """Networks by name, and the choice between their fast and plain versions."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import nn
 
-from fredlib.networks.convnet import ConvNet, FastConvNet
+from fredlib.networks.convnet import GPU_CHUNK_VALUES, ConvNet, FastConvNet
+from fredlib.networks.fast import fused
+from fredlib.networks.fast.graphs import Graphs
+from fredlib.networks.fast.zoo import FastZoo
 from fredlib.networks.network import Network, PlainNetwork
 from fredlib.networks.two_layer import two_layer
 from fredlib.networks.vit import ViT
@@ -27,6 +31,8 @@ NETWORKS: dict[str, Callable[[Sequence[int], int, int | None, int | None], nn.Mo
     "resnet18": ResNet18,
     "vit": ViT,
 }
+# Their millions of weights are read once per chunk, so a chunk is large: 128 images of 32 x 32.
+ZOO_CHUNK_PIXELS = 1 << 17
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,11 +56,23 @@ class Architecture(Settings):
         device = hardware.torch_device()
         if hardware.engine == "plain":
             return PlainNetwork(module, device)
-        if type(module) is ConvNet:
-            return FastConvNet(module, device, hardware.uses_bfloat16())
-        if device.type == "cpu":  # stock norm layers are slower in bfloat16 on a CPU
-            return Network(module, device, chunk=64)
-        return Network(module, device, half=hardware.uses_bfloat16())
+        half, on_cpu = hardware.uses_bfloat16(), device.type == "cpu"
+        is_zoo = isinstance(self.network, str) and type(module) in (AlexNet, VGG11, ResNet18)
+        chunk = (ZOO_CHUNK_PIXELS if on_cpu else GPU_CHUNK_VALUES // 128) // math.prod(
+            shape[1:]
+        ) or 1
+        if type(module) is ConvNet and all(each.requires_grad for each in module.parameters()):
+            network: Network = FastConvNet(module, device, half)
+        elif is_zoo and on_cpu and fused.is_available(device):
+            network = FastZoo(module, chunk, half)
+        elif on_cpu:  # stock norm layers are slower in bfloat16 on a CPU
+            network = Network(module, device, chunk=64)
+        else:
+            network = Network(module, device, chunk if is_zoo else None, half)
+            network.is_pure = is_zoo
+        if network.is_pure and not on_cpu and hardware.engine == "fast":
+            network.graphs = Graphs()
+        return network
 
 
 def _check_fits(module: nn.Module, shape: Sequence[int], classes: int) -> None:

@@ -20,6 +20,8 @@ from torch.autograd.function import once_differentiable
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+#: Each chunk converts the weights and adds up a gradient, which a smaller batch does not repay.
+FEWEST_TO_SPLIT = 32
 
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
@@ -37,7 +39,7 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
 
 def chunk_size(count: int, most: int | None) -> int:
     """The size, at most `most`, that cuts `count` examples into an even number of like chunks."""
-    if most is None or count < min(most, 8):
+    if most is None or count < min(most, FEWEST_TO_SPLIT):
         return count
     return math.ceil(count / (2 * math.ceil(count / (2 * most))))
 

@@ -1,21 +1,24 @@
 """ConvNetDn over one, two or three spatial axes: the stock module and its fast twin."""
 
+import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fredlib.networks.chunks import keep_freed_memory, side_by_side
-from fredlib.networks.fast import fused, native
-from fredlib.networks.fast.convolution import channels_last, convolve
+from fredlib.networks.chunks import chunk_size
+from fredlib.networks.fast import fused, native, stem
+from fredlib.networks.fast.base import FastNetwork
+from fredlib.networks.fast.convolution import convolve
 from fredlib.networks.network import Network, Weights
 from fredlib.runtime.errors import FredlibError
 
 # The values in a chunk's largest activation: 32 images of 32 x 32 at width 128.
 CHUNK_VALUES = 4 << 20
+# On a GPU it is a gigabyte of bfloat16, so that a step fits a 16 GB card at any image size.
+GPU_CHUNK_VALUES = 1 << 29
 
 
 def usual_width(shape: Sequence[int]) -> int:
@@ -68,61 +71,60 @@ class ConvNet(nn.Module):
         return self.head(self.blocks(x).flatten(1))
 
 
-class FastConvNet(Network):
-    """The same function of the same weights, computed in cache-sized chunks with fused layers.
-
-    With `half`, convolutions and activations are bfloat16; statistics, weights and the linear layer
-    stay float32. Convolution biases are skipped, because instance norm cancels them.
-    """
+class FastConvNet(FastNetwork):
+    """The same function of the same weights, computed in cache-sized chunks with fused layers."""
 
     def __init__(self, module: ConvNet, device: torch.device, half: bool = False) -> None:
-        on_cpu = device.type == "cpu"
-        fitting = CHUNK_VALUES // module.largest_activation
-        chunk = max(1, min(128, fitting)) if on_cpu else None
-        super().__init__(module, device, chunk, half)
-        keep_freed_memory()
+        values = CHUNK_VALUES if device.type == "cpu" else GPU_CHUNK_VALUES
+        super().__init__(module, device, max(1, values // module.largest_activation), half)
         self.paddings = module.paddings
         self.fused = module.width % native.LANES == 0 and fused.is_available(device)
+        self._fuses_stem = self.fused and device.type == "cpu"
 
-    def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-        """Chunks share no state here, so they run side by side."""
-        return side_by_side(work, items)
-
-    def frozen(self, flat: Tensor) -> Weights:
-        """Convert the filters once, not once for every chunk."""
-        weights = super().frozen(flat)
-        return {name: self._operand(w) if w.dim() > 2 else w for name, w in weights.items()}
+    def _chunk_size(self, count: int) -> int:
+        """The fused first block leaves only a quarter of the largest activation in memory."""
+        assert self.chunk
+        return chunk_size(count, 3 * self.chunk) if self._fuses_stem else super()._chunk_size(count)
 
     def run_features(self, weights: Weights, x: Tensor) -> Tensor:
         """Features (N, F) of one chunk."""
-        hidden = self._operand(x)
-        for block in range(len(self.paddings)):
-            z, scale, shift = self._convolve(weights, block, hidden)
-            if self.fused:
-                hidden = fused.norm_relu_pool(z, scale, shift)
+        hidden = x
+        for block, padding in enumerate(self.paddings):
+            if block == 0 and self._fuses_stem and stem.applies(x):
+                hidden = stem.first_block(x, *_of_block(weights, 0), padding, self.half)
+            elif self.fused:
+                hidden = fused.norm_relu_pool(*self._convolve(weights, block, hidden))
             else:
-                hidden = _pool(_norm_relu(z, scale, shift)).to(z.dtype)
+                hidden = _pool(_norm_relu(*self._convolve(weights, block, hidden)))
         return hidden.flatten(1).to(x.dtype)
 
     def run_stages(self, weights: Weights, x: Tensor) -> list[Tensor]:
         """The fused layer never holds a ReLU's output, so this takes the eager one."""
         stages = []
         for block in range(len(self.paddings)):
-            stages.append(_norm_relu(*self._convolve(weights, block, self._operand(x))))
+            stages.append(_norm_relu(*self._convolve(weights, block, x)))
             x = _pool(stages[-1])
         return [stage.flatten(1) for stage in (*stages, x)]
 
-    def run_logits(self, weights: Weights, x: Tensor, training: bool = False) -> Tensor:
-        """Logits (N, classes) of one chunk."""
-        return F.linear(self.run_features(weights, x), weights["head.weight"], weights["head.bias"])
+    def _for_second_order(self) -> Network:
+        """The fused first block would have to be computed again in its parts."""
+        twin = copy.copy(self)
+        twin._fuses_stem = False
+        return twin
 
     def _convolve(self, weights: Weights, block: int, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """A block's convolution of `x`, and the scale and shift of its norm."""
-        z = convolve(x, self._operand(weights[f"blocks.{block}.0.weight"]), self.paddings[block])
-        return z, weights[f"blocks.{block}.1.weight"], weights[f"blocks.{block}.1.bias"]
+        filters, scale, shift = _of_block(weights, block)
+        return (
+            convolve(self._operand(x), self._filters(filters), self.paddings[block]),
+            scale,
+            shift,
+        )
 
-    def _operand(self, tensor: Tensor) -> Tensor:
-        return channels_last(tensor.bfloat16() if self.half else tensor)
+
+def _of_block(weights: Weights, block: int) -> tuple[Tensor, Tensor, Tensor]:
+    start = f"blocks.{block}"
+    return weights[f"{start}.0.weight"], weights[f"{start}.1.weight"], weights[f"{start}.1.bias"]
 
 
 def _norm_relu(z: Tensor, scale: Tensor, shift: Tensor) -> Tensor:

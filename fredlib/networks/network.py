@@ -1,9 +1,10 @@
 """An architecture without weights, and the passes that every loss is built from."""
 
 import copy
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from fredlib.networks.chunks import Chunked, chunk_size
+from fredlib.networks.fast.graphs import Graphs
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.randomness import seeded
 
@@ -22,11 +24,16 @@ class Network:
     """Runs an `nn.Module` on weights that are passed in as one flat vector.
 
     It uses stock layers and, if `chunk` is `None`, whole batches. Subclasses replace the layers.
-    A network's features are the input of its last `nn.Linear`.
+    A network's features are the input of its last `nn.Linear`. Frozen parameters keep their
+    values, and are no part of the vector.
     """
 
     #: Whether it stands for the official code, which keeps every graph and joins no batches.
     is_plain = False
+    #: Whether a pass draws no random numbers, so that several networks can train side by side.
+    is_pure = False
+    #: On a GPU, what replays the passes of a pure network.
+    graphs: Graphs | None = None
 
     def __init__(
         self, module: nn.Module, device: torch.device, chunk: int | None = None, half: bool = False
@@ -40,7 +47,7 @@ class Network:
         self._blueprint = copy.deepcopy(module).cpu()
         self.module = copy.deepcopy(module).to(device)
         self.device, self.chunk, self.half = device, chunk, half
-        self.shapes = {name: weight.shape for name, weight in module.named_parameters()}
+        self.shapes = {n: w.shape for n, w in module.named_parameters() if w.requires_grad}
 
     def initial_weights(self, seed: int) -> Tensor:
         """Fresh weights from each layer's own initialiser."""
@@ -49,8 +56,8 @@ class Network:
                 for initialiser in ("reset_parameters", "_reset_parameters"):
                     if hasattr(layer, initialiser):
                         getattr(layer, initialiser)()
-        weights = [weight.detach().flatten() for weight in self._blueprint.parameters()]
-        return torch.cat(weights).to(self.device, non_blocking=True)
+        weights = [w.detach().flatten() for w in self._blueprint.parameters() if w.requires_grad]
+        return torch.cat(weights or [torch.empty(0)]).to(self.device, non_blocking=True)
 
     def split(self, flat: Tensor) -> Weights:
         """Views of a flat vector, named and shaped like the module's parameters."""
@@ -61,7 +68,9 @@ class Network:
     def run_logits(self, weights: Weights, x: Tensor, training: bool = False) -> Tensor:
         """Logits (N, classes) of one chunk, differentiable in `weights` and `x`."""
         self.module.train(training)
-        with torch.autocast(self.device.type, torch.bfloat16) if self.half else nullcontext():
+        # A CUDA graph cannot hold autocast's cache of converted weights.
+        half = functools.partial(torch.autocast, dtype=torch.bfloat16, cache_enabled=False)
+        with half(self.device.type) if self.half else nullcontext():
             return torch.func.functional_call(self.module, weights, x).to(x.dtype)
 
     def run_features(self, weights: Weights, x: Tensor) -> Tensor:
@@ -93,15 +102,14 @@ class Network:
         """`function(x)` chunk by chunk, once differentiable in `x`."""
         if self.chunk is None:
             return function(x)
-        size = chunk_size(len(x), self.chunk)
+        size = self._chunk_size(len(x))
         if x.requires_grad and torch.is_grad_enabled():
             return Chunked.apply(self.map, function, size, x)
         return torch.cat(list(self.map(torch.no_grad()(function), x.split(size))))
 
     def features(self, flat: Tensor, x: Tensor) -> Tensor:
         """Features (N, F) under frozen weights, differentiable in `x`."""
-        weights = self.frozen(flat)
-        return self.per_example(lambda part: self.run_features(weights, part), x)
+        return self._under_frozen(self.run_features, flat, x)
 
     def mean_features(self, flat: Tensor, batches: Sequence[Tensor]) -> Tensor:
         """The mean of each batch's `features`, (batches, F)."""
@@ -112,8 +120,7 @@ class Network:
 
     def logits(self, flat: Tensor, x: Tensor) -> Tensor:
         """Logits (N, classes) under frozen weights, differentiable in `x`."""
-        weights = self.frozen(flat)
-        return self.per_example(lambda part: self.run_logits(weights, part), x)
+        return self._under_frozen(self.run_logits, flat, x)
 
     def frozen(self, flat: Tensor) -> Weights:
         """Weights that take no gradient, in the form that is quickest to use many times."""
@@ -124,14 +131,14 @@ class Network:
     ) -> tuple[Tensor, Tensor]:
         """The mean cross-entropy, and its gradient g, flat like θ. `seed` is for dropout."""
 
-        def of_chunk(part: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+        def first_order(images: Tensor, labels: Tensor, flat: Tensor) -> tuple[Tensor, Tensor]:
             with torch.enable_grad():
                 theta = flat.detach().requires_grad_()
-                loss = self._summed_loss(theta, *part) / len(x)
+                loss = self._summed_loss(theta, images, labels) / len(x)
                 return loss.detach(), torch.autograd.grad(loss, theta)[0]
 
-        with seeded(seed, self.device):
-            parts = self.map(of_chunk, self._chunks(x.detach(), y))
+        with self._seeded(seed):
+            parts = self._each_chunk(first_order, x, y, flat)
             loss, gradient = next(parts)
             for more_loss, more_gradient in parts:
                 loss += more_loss
@@ -150,16 +157,18 @@ class Network:
         g is `gradient(flat, x, y, seed)`. Only one chunk's graph per thread is alive at a time.
         """
 
-        def of_chunk(part: tuple[Tensor, Tensor]) -> tuple[Tensor, ...]:
+        def second_order(
+            images: Tensor, labels: Tensor, flat: Tensor, v: Tensor
+        ) -> Sequence[Tensor]:
             with torch.enable_grad():
-                theta, images = flat.detach().requires_grad_(), part[0].requires_grad_()
-                loss = self._summed_loss(theta, images, part[1]) / len(x)
+                theta, images = flat.detach().requires_grad_(), images.detach().requires_grad_()
+                loss = self._for_second_order()._summed_loss(theta, images, labels) / len(x)
                 (g,) = torch.autograd.grad(loss, theta, create_graph=True)
                 return g.detach() @ v, *torch.autograd.grad(g, [theta, images], v)
 
         inner, for_weights, for_images = v.new_zeros(()), torch.zeros_like(flat), []
-        with seeded(seed, self.device):
-            for product, weights, images in self.map(of_chunk, self._chunks(x.detach(), y)):
+        with self._seeded(seed):
+            for product, weights, images in self._each_chunk(second_order, x, y, flat, v):
                 inner += product
                 for_weights += weights
                 for_images.append(images)
@@ -170,15 +179,40 @@ class Network:
         if self.chunk is not None:
             return _ReplayedGradient.apply(self, flat, x, y, seed)
         theta = flat if flat.requires_grad else flat.detach().requires_grad_()
-        with seeded(seed, self.device):
+        with self._seeded(seed):
             loss = self._summed_loss(theta, x, y) / len(x)
         return torch.autograd.grad(loss, theta, create_graph=True)[0]
 
-    def _chunks(self, x: Tensor, y: Tensor) -> list[tuple[Tensor, Tensor]]:
-        size = chunk_size(len(x), self.chunk)
-        return list(zip(x.split(size), y.split(size), strict=True))
+    def _under_frozen(self, run: Callable[..., Tensor], flat: Tensor, x: Tensor) -> Tensor:
+        if self.graphs is None:
+            return self.per_example(functools.partial(run, self.frozen(flat)), x)
+        replay = functools.partial(
+            self.graphs.differentiable, run.__name__, lambda part, w: run(self.frozen(w), part)
+        )
+        return torch.cat([replay(p, flat.detach()) for p in x.split(self._chunk_size(len(x)))])
+
+    def _each_chunk(self, work: Any, x: Tensor, y: Tensor, *shared: Tensor) -> Iterator[Any]:
+        size = self._chunk_size(len(x))
+        if self.graphs is not None:
+            work = functools.partial(self.graphs, (work.__name__, len(x)), work)
+        chunks = list(zip(x.detach().split(size), y.split(size), strict=True))
+        return self.map(lambda chunk: work(*chunk, *shared), chunks)
+
+    def _chunk_size(self, count: int) -> int:
+        """A CPU's chunks share out its cores and fit its cache; a GPU's only limit its memory."""
+        return chunk_size(count, self.chunk) if self.device.type == "cpu" else self.chunk or count
+
+    def _seeded(self, seed: int) -> AbstractContextManager[None]:
+        return nullcontext() if self.is_pure else seeded(seed, self.device)
+
+    def _for_second_order(self) -> "Network":
+        return self
 
     def _summed_loss(self, theta: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        if not self.shapes:
+            raise FredlibError(
+                "all of the network's parameters are frozen, so it cannot be trained"
+            )
         logits = self.run_logits(self.split(theta), x, training=True)
         return F.cross_entropy(logits, y, reduction="sum")
 

@@ -95,18 +95,20 @@ class VGG11(_Plain):
         super().__init__(image_shape("vgg11", shape), classes, stages, (width or 64) / 64, True)
 
 
-def _normed_convolution(channels: int, out: int, kernel: int, stride: int = 1) -> nn.Module:
+def _normed_convolution(channels: int, out: int, kernel: int, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(channels, out, kernel, stride, kernel // 2, bias=False)
     return nn.Sequential(convolution, _instance_norm(out))
 
 
-class _Residual(nn.Module):
+class Residual(nn.Module):
+    """Two convolutions, added to their input."""
+
     def __init__(self, channels: int, out: int, stride: int = 1) -> None:
         super().__init__()
         self.first = _normed_convolution(channels, out, 3, stride)
         self.second = _normed_convolution(out, out, 3)
         same = (channels, stride) == (out, 1)
-        self.shortcut = nn.Identity() if same else _normed_convolution(channels, out, 1, stride)
+        self.shortcut = nn.Sequential() if same else _normed_convolution(channels, out, 1, stride)
 
     def forward(self, x: Tensor) -> Tensor:
         return F.relu(self.second(F.relu(self.first(x))) + self.shortcut(x))
@@ -125,7 +127,7 @@ class ResNet18(nn.Module):
         self.blocks, side = nn.Sequential(), min(sides)
         for stage in range(_stages("resnet18", depth, 4)):
             out, stride = width << stage, 2 if stage > 0 and side >= 3 else 1
-            self.blocks.append(nn.Sequential(_Residual(channels, out, stride), _Residual(out, out)))
+            self.blocks.append(nn.Sequential(Residual(channels, out, stride), Residual(out, out)))
             channels, side = out, math.ceil(side / stride)
         self.head = nn.Linear(channels, classes)
 

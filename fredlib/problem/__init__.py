@@ -53,7 +53,12 @@ class Problem:
         self.hardware, self.device, self.seed = hardware, hardware.torch_device(), seed
         self.layout = Layout(tuple(train.x.shape[1:]), classes)
         self.normalisation = normalisation.to(self.device)
-        self.members = [(train.y == label).nonzero()[:, 0] for label in range(classes)]
+        labels = (
+            torch.zeros(len(train), dtype=torch.long) if train.y.is_floating_point() else train.y
+        )
+        self.members = list(
+            labels.argsort(stable=True).split(labels.bincount(minlength=classes).tolist())
+        )
         self._x, self._y = train.x.to(_home(train.x, self.device)), train.y.to(self.device)
 
     def stream(self, *path: int | str) -> torch.Generator:
@@ -91,11 +96,18 @@ class Problem:
         chosen = [self.draw(label, count, step) for label in labels]
         return self.fetch(torch.cat(chosen))[0].split(list(map(len, chosen))) if chosen else []
 
-    def balanced_batch(self, per_class: int, step: int) -> tuple[Tensor, Tensor]:
-        """Equally many examples of each class, and their labels. A small class repeats."""
+    def balanced_batch(
+        self, per_class: int, step: int, labels: Sequence[int] | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Equally many examples of all classes, or of these, and their labels.
+
+        A class that has too few repeats them.
+        """
         chosen = [
-            members[sample_indices(len(members), per_class, self.stream("real", step, label))]
-            for label, members in enumerate(self.members)
+            self.members[n][
+                sample_indices(len(self.members[n]), per_class, self.stream("real", step, n))
+            ]
+            for n in labels or range(self.layout.classes)
         ]
         return self.fetch(torch.cat(chosen))
 

@@ -1,5 +1,6 @@
 """Where and in which precision a computation runs."""
 
+import os
 from dataclasses import dataclass
 
 import torch
@@ -12,13 +13,23 @@ from fredlib.runtime.settings import Settings, setting
 class Hardware(Settings):
     """How to compute. These change speed and rounding, never the experiment."""
 
-    device: str = setting("cpu", "where to compute: cpu, cuda, cuda:1, ...")
+    device: str = setting(
+        "auto", "where to compute: cpu, cuda, cuda:1, ...; auto takes a CUDA GPU if there is one"
+    )
     engine: str = setting(
         "fast",
-        "fast: fused layers, bfloat16 where the device has it; float32: fused layers only; "
-        "plain: stock layers on whole float32 batches",
+        "fast: fused layers, bfloat16 where the device has it, CUDA graphs; float32: fused layers "
+        "only; plain: stock layers on whole float32 batches",
         choices=("fast", "float32", "plain"),
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.device == "auto":
+            found = os.environ.get("FREDLIB_DEVICE") or (
+                "cuda" if torch.cuda.is_available() else "cpu"
+            )
+            object.__setattr__(self, "device", found)
 
     @classmethod
     def of(cls, device: str | torch.device | None, engine: str | None = None) -> "Hardware":
@@ -27,6 +38,8 @@ class Hardware(Settings):
 
     def torch_device(self) -> torch.device:
         """The device, after checking that this machine has it."""
+        if self.device.startswith("mps"):
+            raise FredlibError("Apple's MPS lacks float64, which fredlib needs; use device='cpu'")
         try:
             return torch.empty(0, device=self.device).device
         except (RuntimeError, AssertionError, ImportError) as error:
@@ -41,7 +54,8 @@ class Hardware(Settings):
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the device multiplies bfloat16 natively. Emulating it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.cuda.device(device):
+            return torch.cuda.is_bf16_supported(including_emulation=False)
     return (
         device.type == "cpu"
         and torch.backends.mkldnn.is_available()

@@ -16,6 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.hardware import Hardware
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,7 +37,7 @@ def together(device: str | torch.device | None = None) -> Iterator[None]:
     global _together
     launched = dist.is_available() and not dist.is_initialized() and _launched()
     if launched:
-        dist.init_process_group(_choose_backend(str(device)), timeout=PATIENCE)
+        dist.init_process_group(_choose_backend(Hardware.of(device).device), timeout=PATIENCE)
     before, _together = _together, dist.is_available() and dist.is_initialized()
     try:
         yield

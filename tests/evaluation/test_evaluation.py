@@ -7,8 +7,9 @@ from torch import nn
 import fredlib
 from fredlib import FredlibError, evaluation
 from fredlib.augment import Augmentation
-from fredlib.networks import ConvNet, FastConvNet
+from fredlib.networks import ConvNet, FastConvNet, together
 from fredlib.networks.training import Trainer
+from fredlib.runtime.checkpoint import Checkpoint
 
 
 def test_training_equals_the_official_schedule_in_torch_optim():
@@ -16,7 +17,7 @@ def test_training_equals_the_official_schedule_in_torch_optim():
     x, y = torch.randn(9, 1, 8, 8, dtype=torch.float64), torch.arange(9) % 3
     start = nn.utils.parameters_to_vector(module.parameters()).detach()
     trainer = Trainer(FastConvNet(module, x.device), start, Augmentation(()), 0.01, 0.9, 5e-4)
-    evaluation._train(trainer, x, y, epochs, seed=0, label="")
+    evaluation._train(trainer, x, y, epochs, seed=0, label="", saved=Checkpoint(None, {}))
     for lr, count in ((0.01, epochs // 2 + 2), (0.001, epochs // 2 - 1)):
         optimizer = torch.optim.SGD(module.parameters(), lr, momentum=0.9, weight_decay=5e-4)
         for _ in range(count):
@@ -61,3 +62,17 @@ def test_data_on_another_scale_are_noticed(toy, caplog):
     for source, noticed in ((data, False), (wrong, True)):
         fredlib.evaluate(small, source, networks=1, epochs=1)
         assert ("not on the set's scale" in caplog.text) == noticed
+
+
+def test_networks_side_by_side_score_as_they_do_in_turn(toy, monkeypatch):
+    data, threads, scores, ways = toy(sizes=[8] * 12), torch.get_num_threads(), [], []
+    small = fredlib.distill(data, "pixels", steps=0, width=32, depth=2)
+    on_threads = together._on_threads
+    monkeypatch.setattr(together, "_on_threads", lambda *given: ways.append(on_threads(*given)))
+    try:
+        for count in (1, 2):
+            torch.set_num_threads(count)
+            scores.append(fredlib.evaluate(small, data, networks=3, epochs=6).class_accuracies)
+    finally:
+        torch.set_num_threads(threads)
+    assert scores[0] == scores[1] and len(ways) == 1

@@ -1,6 +1,8 @@
 """The fast ConvNet against stock layers and plain autograd."""
 
 import logging
+import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -8,10 +10,11 @@ import torch.nn.functional as F
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from fredlib.networks import ConvNet, FastConvNet, Network
-from fredlib.networks.fast import native
+from fredlib.networks import NETWORKS, ConvNet, FastConvNet, Network
+from fredlib.networks.fast import fused, native
 from fredlib.networks.fast.convolution import convolve
 from fredlib.networks.fast.fused import norm_relu_pool
+from fredlib.networks.fast.zoo import FastZoo
 from fredlib.runtime.randomness import seeded
 
 CPU = torch.device("cpu")
@@ -37,7 +40,7 @@ def passes(network, weights, x, y, v):
 def errors(shape, dtype, width=32, half=False, count=5):
     module = ConvNet(shape, 3, width, 2).to(dtype)
     plain, fast = Network(module, CPU), FastConvNet(module, CPU, half)
-    fast.chunk = 2
+    fast.chunk = 1
     with seeded(0):
         weights = plain.initial_weights(0)
         weights += 0.05 * torch.randn_like(weights)  # so that scales are not 1, nor shifts 0
@@ -53,7 +56,7 @@ def test_equal_in_float64_for_any_shape(channels, sides):
 
 
 @pytest.mark.parametrize(
-    ("shape", "width"), [((1, 28, 28), 128), ((3, 12, 20), 64), ((3, 9, 9), 8)]
+    ("shape", "width"), [((1, 28, 28), 128), ((3, 12, 20), 64), ((3, 9, 9), 8), ((4, 7, 11), 32)]
 )
 def test_equal_in_float32(shape, width):
     found = errors(shape, torch.float32, width, count=3)
@@ -93,6 +96,8 @@ def test_convolution_passes_numerical_checks_of_both_derivatives():
     channels=st.sampled_from([1, 3, 64]), sides=st.lists(st.integers(2, 7), min_size=1, max_size=3)
 )
 @example(channels=64, sides=[2, 2, 2])
+@example(channels=64, sides=[3, 4])
+@example(channels=64, sides=[5, 7])
 def test_bfloat16_convolution_kernels_are_right_for_small_inputs(channels, sides):
     x, w = torch.randn(6, channels, *sides).bfloat16(), torch.randn(32, channels, *[3] * len(sides))
     found = []
@@ -128,3 +133,52 @@ def test_side_by_side_chunks_equal_chunks_in_turn_and_leave_the_thread_count():
     finally:
         torch.set_num_threads(threads)
     assert torch.equal(*gradients)
+
+
+@needs_compiler
+def test_the_fused_first_block_can_be_differentiated_twice():
+    module, found = ConvNet((3, 9, 10), 3, 64, 2), []
+    x, y = torch.randn(4, 3, 9, 10, requires_grad=True), torch.arange(4) % 3
+    for network in (FastConvNet(module, CPU), Network(module, CPU)):
+        theta = network.initial_weights(0).requires_grad_()
+        loss = F.cross_entropy(network.run_logits(network.split(theta), x), y)
+        (gradient,) = torch.autograd.grad(loss, theta, create_graph=True)
+        found.append(torch.autograd.grad(gradient.square().sum(), [x, theta]))
+    assert max(map(relative_error, *found)) < 2e-4
+
+
+@needs_compiler
+@pytest.mark.parametrize("name", ["alexnet", "vgg11", "resnet18"])
+@pytest.mark.parametrize("width", [8, 32])
+def test_the_fast_zoo_equals_stock_layers(name, width):
+    module = NETWORKS[name]((3, 12, 10), 3, width, 3).double()
+    plain = Network(module, CPU)
+    weights = plain.initial_weights(0)
+    weights += 0.05 * torch.randn_like(weights)
+    x, v = torch.randn(3, 3, 12, 10, dtype=torch.float64), torch.randn_like(weights)
+    expected = passes(plain, weights, x, torch.arange(3), v)
+    found = passes(FastZoo(module, 2, half=False), weights, x, torch.arange(3), v)
+    assert max(relative_error(found[key], expected[key]) for key in expected) < 1e-9
+    inputs = weights.float(), x.float(), torch.arange(3)
+    in_half = FastZoo(module.float(), 2, half=True).gradient(*inputs)
+    assert 1e-4 < relative_error(in_half, expected["gradient"]) < 0.5
+
+
+@needs_compiler
+def test_a_library_that_was_cut_short_is_built_again(monkeypatch, tmp_path):
+    whole, built = Path(native.library()._name), []
+    (cut := tmp_path / "fredlib-kernels" / whole.name).parent.mkdir()
+    cut.write_bytes(whole.read_bytes()[:5000])
+    shutil.copy(whole.with_suffix(".sha256"), cut.parent)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(native, "compile_kernel", lambda to: built.append(shutil.copy(whole, to)))
+    assert native.library.__wrapped__() and native.library.__wrapped__() and built == [cut]
+
+
+def test_triton_falls_back_in_one_line_if_it_cannot_build(monkeypatch, caplog):
+    def fail(*_):
+        raise RuntimeError("Failed to find C compiler.\nMore lines")
+
+    monkeypatch.setattr(fused, "_kernels", fail)
+    assert not fused._triton_works.__wrapped__(CPU)
+    assert caplog.messages[0].endswith("instead: Failed to find C compiler.")

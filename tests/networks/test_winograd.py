@@ -20,13 +20,13 @@ def derivatives(function, x, w, g):
     return [each.detach() for each in (y, *first, *second)]
 
 
-def largest_error(count, channels, height, width):
-    x, g = torch.randn(2, count, channels, height, width)
-    w = torch.randn(channels, channels, 3, 3)
-    assert winograd.applies(x, w, 1)
-    ours = derivatives(lambda x, w: convolve(x, w, 1), x, w, g)
+def largest_error(count, channels, height, width, outputs=None, side=3):
+    x, g = (torch.randn(count, each, height, width) for each in (channels, outputs or channels))
+    w = torch.randn(outputs or channels, channels, side, side)
+    assert winograd.applies(x, w, side // 2)
+    ours = derivatives(lambda x, w: convolve(x, w, side // 2), x, w, g)
     exact = derivatives(
-        lambda x, w: torch.conv2d(x, w, padding=1), *map(torch.Tensor.double, (x, w, g))
+        lambda x, w: torch.conv2d(x, w, padding=side // 2), *map(torch.Tensor.double, (x, w, g))
     )
     return max(float((a - b).abs().max() / b.abs().max()) for a, b in zip(ours, exact, strict=True))
 
@@ -37,9 +37,10 @@ def test_any_size_of_image_and_batch(height, width, spare):
     assert largest_error(count, 64, height, width) < 5e-5
 
 
-@pytest.mark.parametrize("channels", [128, 192])
-def test_wider_layers(channels):
-    assert largest_error(3, channels, 16, 14) < 5e-5
+@pytest.mark.parametrize(("channels", "outputs"), [(32, 32), (32, 96), (192, 64)])
+@pytest.mark.parametrize("side", [3, 5])
+def test_other_widths_and_filters(channels, outputs, side):
+    assert largest_error(3, channels, 16, 13, outputs, side) < 5e-5
 
 
 @pytest.mark.parametrize("flags", [["-march=haswell"], []])
@@ -52,6 +53,7 @@ def test_narrower_vectors(flags, monkeypatch, tmp_path):
     native.library.cache_clear()
     try:
         assert largest_error(5, 128, 9, 16) < 5e-5
+        assert largest_error(5, 32, 9, 16, 64, 5) < 5e-5
     finally:
         native.library.cache_clear()
 
@@ -61,8 +63,8 @@ def test_narrower_vectors(flags, monkeypatch, tmp_path):
     [
         (torch.zeros(32, 64, 8, 8).double(), torch.zeros(64, 64, 3, 3).double(), 1),
         (torch.zeros(32, 64, 8, 8), torch.zeros(64, 64, 3, 3), 3),
-        (torch.zeros(32, 64, 8, 8), torch.zeros(128, 64, 3, 3), 1),
-        (torch.zeros(32, 96, 8, 8), torch.zeros(96, 96, 3, 3), 1),
+        (torch.zeros(32, 64, 8, 8), torch.zeros(48, 64, 3, 3), 1),
+        (torch.zeros(32, 3, 8, 8), torch.zeros(96, 3, 3, 3), 1),
         (torch.zeros(32, 64, 8), torch.zeros(64, 64, 3), 1),
     ],
 )

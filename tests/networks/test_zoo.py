@@ -4,6 +4,7 @@ import torch.nn.functional as F
 from torch import nn
 
 import fredlib
+from fredlib.evaluation import Protocol, trained_network
 from fredlib.networks import NETWORKS, Architecture, Network
 from fredlib.networks.vit import Attention
 from fredlib.runtime.hardware import Hardware
@@ -137,3 +138,15 @@ def test_your_own_module_distils_and_evaluates(tmp_path):
         fredlib.evaluate(tmp_path / "set", "digits")
     with pytest.raises(fredlib.FredlibError, match=r"to \(N, 10\) logits"):
         fredlib.distill("digits", network=own[:2], steps=1)
+
+
+def test_frozen_weights_are_kept_through_drawing_and_training():
+    own = nn.Sequential(nn.Flatten(), nn.Linear(64, 16).requires_grad_(False), nn.Linear(16, 10))
+    small, x = fredlib.distill("digits", steps=0), torch.randn(5, 1, 8, 8)
+    trainer = trained_network(small, Protocol.resolve({"network": own, "epochs": 3}), Hardware(), 0)
+    torch.testing.assert_close(trainer.network.features(trainer.weights, x), own[:2](x))
+    assert len(trainer.weights) == 170
+    own.requires_grad_(False)
+    assert fredlib.distill("digits", loss="dm", network=own, steps=2).losses[1] > 0
+    with pytest.raises(fredlib.FredlibError, match="frozen"):
+        fredlib.evaluate(small, "digits", network=own)

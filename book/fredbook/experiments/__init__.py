@@ -4,10 +4,12 @@ from fredbook.experiments.controls import EightBitPixels, WebPImages
 from fredbook.experiments.gp import GP_KINDS
 from fredbook.experiments.gradients import GradientSpectrum
 from fredbook.experiments.machine import (
+    AgainstRelease,
     Benchmark,
     CudaTests,
     DecodingCosts,
     Growth,
+    Operations,
     StepCosts,
     StepTimes,
 )
@@ -27,6 +29,7 @@ from fredlib.runtime.errors import FredlibError, unknown
 from fredlib.runtime.settings import Json
 
 __all__ = [
+    "AgainstRelease",
     "Benchmark",
     "DecodingCosts",
     "Distillation",
@@ -35,6 +38,7 @@ __all__ = [
     "FullData",
     "GradientSpectrum",
     "Growth",
+    "Operations",
     "PrincipalComponents",
     "Profile",
     "Record",
@@ -68,6 +72,8 @@ KINDS: list[type[Experiment]] = [
     StepTimes,
     DecodingCosts,
     Growth,
+    AgainstRelease,
+    Operations,
     CudaTests,
 ]
 

@@ -16,6 +16,7 @@ import torch
 from fredbook.experiments import Experiment, Records, from_spec
 from fredbook.experiments.records import runs_folder
 from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
 
 SLURM_MINUTES, SLURM_POLL_SECONDS = 240, 15
@@ -113,7 +114,7 @@ def _wait_for_one(running: list[submitit.Job[None]]) -> None:
 
 def _local_task(experiment: Experiment, records: Records, worker: int, workers: int) -> Task:
     """Workers share out the threads and the GPUs. submitit would hide the latter."""
-    device = records.device
+    device = Hardware.of(records.device).device
     if device == "cuda" and workers > 1:
         device = f"cuda:{worker % torch.cuda.device_count()}"
     visible = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES")}

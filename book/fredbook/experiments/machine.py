@@ -1,11 +1,14 @@
 """Experiments about the machine: its speed, and whether the engine is right on its GPU."""
 
+import dataclasses
 import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fredbook.benchmark import run_benchmark
+from fredbook.benchmark.operations import count_step
+from fredbook.benchmark.release import time_against
 from fredbook.experiments.provenance import checkout
 from fredbook.experiments.records import Experiment, Workspace
 from fredbook.experiments.trials import Distillation
@@ -122,6 +125,43 @@ class Growth(_Measurement):
         from fredbook.benchmark.growth import STEPS, measure_growth  # it needs a Unix
 
         return {"steps": STEPS, "rows": measure_growth(self.counts)}
+
+
+@dataclass
+class AgainstRelease(_Measurement):
+    """The CPU engine against that of `commit`. `avx2` holds both to AVX2 and float32."""
+
+    kind = "against-release"
+    commit: str
+    avx2: bool = False
+    rounds: int = 3
+
+    def arguments(self) -> Json:
+        return dataclasses.asdict(self)
+
+    def run(self, workspace: Workspace) -> Json:
+        if (root := checkout()) is None:
+            raise FredlibError("timing an earlier commit needs a clone of the project")
+        return time_against(root, self.commit, self.avx2, self.rounds)
+
+
+@dataclass
+class Operations(_Measurement):
+    """What a step of each of these runs would ask of a GPU, under each engine. It needs no GPU."""
+
+    kind = "operations"
+    runs: Json
+    shape: Sequence[int] = (1, 28, 28)
+    engines: Sequence[str] = ("plain", "fast")
+
+    def arguments(self) -> Json:
+        return {"runs": self.runs, "shape": list(self.shape), "engines": list(self.engines)}
+
+    def run(self, workspace: Workspace) -> Json:
+        def counted(options: Json, engine: str) -> Json:
+            return dataclasses.asdict(count_step(options, tuple(self.shape), engine=engine))
+
+        return {n: {e: counted(run, e) for e in self.engines} for n, run in self.runs.items()}
 
 
 class CudaTests(_Measurement):

@@ -11,9 +11,13 @@
 #pragma GCC optimize("no-tree-loop-distribute-patterns")
 #endif
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <vector>
+
+#include "vectors.h"
 
 namespace {
 
@@ -22,7 +26,7 @@ constexpr double EPSILON = 1e-5;
 #define EACH_LANE _Pragma("omp simd") for (int l = 0; l < LANES; ++l)
 
 struct Job {
-  int64_t images, positions, channels, cells, area;
+  int64_t images, positions, channels, cells, area, rectify;
   const int64_t* window;
   void* arrays[11];
 };
@@ -60,6 +64,7 @@ struct Group {
   using R = typename Lanes<T>::R;
   const Job& job;
   const int64_t image, channel;
+  const R floor = job.rectify ? 0 : -INFINITY;
   R scale[LANES], shift[LANES], mean[LANES], rstd[LANES];
 
   Group(const Job& job, int64_t image, int64_t channel) : job(job), image(image), channel(channel) {
@@ -96,7 +101,7 @@ struct Group {
       EACH_LANE g[l] = dropped ? R(0) : g[l] * share;
       for (const int64_t end = dropped ? job.positions : i + job.area; i < end; ++i) {
         normalised(job.window[i], n);
-        EACH_LANE u[l] = scale[l] * n[l] + shift[l] > 0 ? g[l] : R(0);
+        EACH_LANE u[l] = scale[l] * n[l] + shift[l] > floor ? g[l] : R(0);
         visit(job.window[i], n, u);
       }
     }
@@ -111,7 +116,7 @@ struct Group {
       for (int64_t i = cell * job.area; i < (cell + 1) * job.area; ++i) {
         normalised(job.window[i], n);
         value(job.window[i], n, out);
-        EACH_LANE total[l] += scale[l] * n[l] + shift[l] <= 0 ? R(0) : out[l];  // keeps NaN
+        EACH_LANE total[l] += scale[l] * n[l] + shift[l] <= floor ? R(0) : out[l];  // keeps NaN
       }
       EACH_LANE total[l] *= share;
       Lanes<T>::store(total, at(array, cell, job.cells));
@@ -204,6 +209,91 @@ __attribute__((flatten)) void run(const Job job, int order) {
   }
 }
 
+// A first block, whose 3 x 3 convolution of a few channels is quicker to compute than to read back.
+// Its output z for one group of one image stays in the cache, and the backward pass makes it again.
+// arrays[0] is the padded input (images, inputs, height + 2, width + 2), arrays[7] the filters
+// (inputs, 9, channels), and arrays[8] and [5] their gradient and the input's, or null.
+struct Stem {
+  const Job& job;
+  const int64_t inputs, width, height = job.positions / width, plane = (height + 2) * (width + 2);
+  float *z, *x, *filters;
+
+  void convolve() const {
+    for (int lane = 0; lane < LANES; lane += WIDTH)
+      for (int64_t i = 0; i < height; ++i)
+        for (int64_t next = 0; next < width; next += 8) {
+          const int64_t j = std::min(next, width - 8);  // the last run overlaps the one before
+          Vector sum[8] = {};
+          for (int64_t c = 0; c < inputs; ++c)
+            UNROLLED for (int tap = 0; tap < 9; ++tap) {
+              const float* row = x + c * plane + (i + tap / 3) * (width + 2) + j + tap % 3;
+              const Vector w = at(filters + (9 * c + tap) * job.channels + lane);
+              UNROLLED for (int n = 0; n < 8; ++n) sum[n] += row[n] * w;
+            }
+          UNROLLED for (int n = 0; n < 8; ++n) at(z + (i * width + j + n) * LANES + lane) = sum[n];
+        }
+  }
+  void add_filter_gradient(float* dz, float* to) const {
+    for (int lane = 0; lane < LANES; lane += WIDTH)
+      for (int64_t c = 0; c < inputs; ++c) {
+        Vector sum[9] = {};
+        for (int64_t i = 0; i < height; ++i)
+          for (int64_t j = 0; j < width; ++j)
+            UNROLLED for (int tap = 0; tap < 9; ++tap)
+              sum[tap] += x[c * plane + (i + tap / 3) * (width + 2) + j + tap % 3] *
+                          at(dz + (i * width + j) * LANES + lane);
+        UNROLLED for (int t = 0; t < 9; ++t) at(to + (9 * c + t) * job.channels + lane) += sum[t];
+      }
+  }
+  void add_input_gradient(float* dz, float* to) const {
+    for (int64_t c = 0; c < inputs; ++c)
+      for (int64_t i = 1; i <= height; ++i)
+        for (int64_t j = 1; j <= width; ++j) {
+          Vector sum[3] = {};
+          UNROLLED for (int tap = 0; tap < 9; ++tap) {
+            const int64_t a = i - tap / 3, b = j - tap % 3;
+            if (a < 0 || a >= height || b < 0 || b >= width) continue;
+            UNROLLED for (int l = 0; l < LANES; l += WIDTH)
+              sum[tap % 3] += at(dz + (a * width + b) * LANES + l) *
+                              at(filters + (9 * c + tap) * job.channels + l);
+          }
+          add_lanes(sum[0] + sum[1] + sum[2], to[c * plane + i * (width + 2) + j]);
+        }
+  }
+  static void add_lanes(Vector v, float& total) {
+    _Pragma("omp simd reduction(+ : total)") for (int l = 0; l < WIDTH; ++l) total += v[l];
+  }
+};
+
+template <class T>
+__attribute__((flatten)) void run_stem(const Job job, int order, int64_t inputs, int64_t width) {
+  thread_local std::vector<float> memory;
+  memory.resize((job.positions + job.cells + 1) * LANES);
+  float* z = reinterpret_cast<float*>((uintptr_t(memory.data()) + 63) & ~uintptr_t(63));
+  float *y = z + job.positions * LANES;
+  auto array = [&](int n, int64_t offset) { return static_cast<float*>(job.arrays[n]) + offset; };
+  for (int64_t image = 0; image < job.images; ++image) {
+    for (int64_t channel = 0; channel < job.channels; channel += LANES) {
+      Stem stem{job, inputs, width};
+      const int64_t start = image * inputs * stem.plane, own = (image * job.channels + channel) * 2;
+      stem.z = z, stem.x = array(0, start), stem.filters = array(7, channel);
+      stem.convolve();
+      const Job one{1, job.positions, LANES, job.cells, job.area, true, job.window,
+                    {z, array(1, channel), array(2, channel), array(3, own), y, z, array(6, own)}};
+      const Group<T> outer(job, image, channel);
+      if (order == 0) Group<float>(one, 0, 0).forward();
+      for (int64_t cell = 0; cell < job.cells; ++cell) {
+        if (order == 0) Lanes<T>::store(y + cell * LANES, outer.at(4, cell, job.cells));
+        else Lanes<T>::load(outer.at(4, cell, job.cells), y + cell * LANES);
+      }
+      if (order == 0) continue;
+      Group<float>(one, 0, 0).backward();  // dz replaces z
+      if (job.arrays[8]) stem.add_filter_gradient(z, array(8, channel));
+      if (job.arrays[5]) stem.add_input_gradient(z, array(5, start));
+    }
+  }
+}
+
 }  // namespace
 
 // `order` is the derivative to take; `bytes` is the size of one stored value.
@@ -211,4 +301,8 @@ extern "C" void norm_relu_pool(const Job* job, int order, int bytes) {
   if (bytes == 2) run<uint16_t>(*job, order);
   if (bytes == 4) run<float>(*job, order);
   if (bytes == 8) run<double>(*job, order);
+}
+
+extern "C" void stem(const Job* job, int order, int bytes, int inputs, int width) {
+  (bytes == 2 ? run_stem<uint16_t> : run_stem<float>)(*job, order, inputs, width);
 }

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fredlib.networks.fast import winograd
+from fredlib.networks.fast import small_maps, winograd
 
 _OUTPUT, _INPUT, _WEIGHT = range(3)
 
@@ -34,10 +34,15 @@ class _Partial(torch.autograd.Function):
     def forward(ctx: Any, wanted: int, padding: int, g: Tensor, x: Tensor, w: Tensor) -> Tensor:
         ctx.wanted, ctx.padding = wanted, padding
         ctx.save_for_backward(g, x, w)
-        if winograd.applies(x, w, padding):
-            if wanted == _WEIGHT:
-                return winograd.weight_gradient(g, x)
-            return winograd.output(x, w) if wanted == _OUTPUT else winograd.input_gradient(g, w)
+        by_winograd, width = winograd.applies(x, w, padding), small_maps.width(x, w, padding)
+        if wanted == _WEIGHT and by_winograd:
+            return winograd.weight_gradient(g, x, w.shape[-1])
+        interleaves = x.dtype == torch.bfloat16 and width <= small_maps.INTERLEAVED_WIDTH
+        if wanted == _WEIGHT and (interleaves or width <= small_maps.UNFOLDED_WIDTH):
+            return small_maps.weight_gradient(g, x, w)
+        if by_winograd or width <= small_maps.UNFOLDED_WIDTH:
+            way = winograd if by_winograd else small_maps
+            return way.output(x, w) if wanted == _OUTPUT else way.input_gradient(g, w)
         axes = x.dim() - 2
         geometry = ([1] * axes, [padding] * axes, [1] * axes, False, [0] * axes, 1)
         x, w = channels_last(x), channels_last(w)

@@ -16,46 +16,68 @@ Double backward differentiates <v, dz> + p dscale + q dshift. With c = mean(u D(
 """
 
 import functools
-import importlib.util
+import logging
 import math
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from fredlib.networks.fast import native
 
+logger = logging.getLogger(__name__)
+
 
 def is_available(device: torch.device) -> bool:
     """Whether the kernels can be had: in C++ for a CPU, in Triton for an NVIDIA GPU."""
     if device.type == "cuda":
-        return importlib.util.find_spec("triton") is not None
+        return _triton_works(device)
     return device.type == "cpu" and native.library() is not None
+
+
+@functools.cache
+def _triton_works(device: torch.device) -> bool:
+    """Triton builds with the system's C compiler and `Python.h`, so only a trial can tell."""
+    z, ones = torch.arange(1024.0, device=device).sin().view(2, 32, 4, 4), torch.ones(32).to(device)
+    try:
+        expected = F.avg_pool2d(F.relu(F.group_norm(z, 32, ones, ones)), 2)
+        torch.testing.assert_close(norm_relu_pool(z, ones, ones), expected, atol=1e-3, rtol=0)
+    except Exception as error:  # a failed build can raise anything
+        reason = str(error).strip().partition("\n")[0]
+        logger.warning("Triton's kernels do not work here, so stock layers run instead: %s", reason)
+        return False
+    return True
 
 
 def norm_relu_pool(z: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
     """(N, C, *sides) -> (N, C, *sides // 2), channels last in memory. C is a multiple of 32."""
-    return _Block.apply(z.movedim(1, -1).contiguous(), scale, shift).movedim(-1, 1)
+    return _Block.apply(z.movedim(1, -1).contiguous(), scale, shift, 2, True).movedim(-1, 1)
+
+
+def norm(z: Tensor, scale: Tensor, shift: Tensor, rectify: bool) -> Tensor:
+    """The same without the pooling, and without the ReLU unless `rectify`. For a CPU only."""
+    return _Block.apply(z.movedim(1, -1).contiguous(), scale, shift, 1, rectify).movedim(-1, 1)
 
 
 @functools.cache
-def _window(sides: tuple[int, ...], device: torch.device) -> Tensor:
+def window(sides: tuple[int, ...], pool: int, device: torch.device) -> Tensor:
     """Flat positions ordered by pooling cell; those that odd sides drop come last."""
     cell = torch.zeros(sides, dtype=torch.long)
     dropped = torch.zeros(sides, dtype=torch.bool)
     for side, index in zip(
         sides, torch.meshgrid(*map(torch.arange, sides), indexing="ij"), strict=True
     ):
-        cell = cell * (side // 2) + index // 2
-        dropped |= index // 2 >= side // 2
+        cell = cell * (side // pool) + index // pool
+        dropped |= index // pool >= side // pool
     return cell.masked_fill(dropped, math.prod(sides)).flatten().argsort(stable=True).to(device)
 
 
-def _run(order: int, z: Tensor, *arrays: Tensor) -> None:
-    sides = tuple(z.shape[1:-1])
-    cells = math.prod(side // 2 for side in sides)
-    _kernels(z.device).run(order, _window(sides, z.device), 2 ** len(sides), cells, z, *arrays)
+def _run(order: int, pool: int, rectify: bool, z: Tensor, *arrays: Tensor) -> None:
+    sides, options = tuple(z.shape[1:-1]), {} if rectify else {"rectify": False}
+    area, cells = pool ** len(sides), math.prod(side // pool for side in sides)
+    _kernels(z.device).run(order, window(sides, pool, z.device), area, cells, z, *arrays, **options)
 
 
 def _kernels(device: torch.device) -> Any:
@@ -68,29 +90,39 @@ def _kernels(device: torch.device) -> Any:
 
 class _Block(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, z: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, z: Tensor, scale: Tensor, shift: Tensor, pool: int, rectify: bool
+    ) -> Tensor:
         # The kernel reads raw memory, so a wrong type or width must never reach it.
         assert scale.dtype == shift.dtype == torch.promote_types(z.dtype, torch.float32)
         assert z.dtype != torch.float16 and z.shape[-1] % native.LANES == 0
         count, *sides, channels = z.shape
         moments = scale.new_empty(count, 2, channels)
-        y = z.new_empty(count, *(side // 2 for side in sides), channels)
-        _run(0, z, scale, shift, moments, y)
+        y = z.new_empty(count, *(side // pool for side in sides), channels)
+        ctx.form = pool, rectify
+        _run(0, *ctx.form, z, scale, shift, moments, y)
         ctx.save_for_backward(z, scale, shift, moments)
         return y
 
     @staticmethod
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return _BlockGradient.apply(*ctx.saved_tensors, dy.contiguous())
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        return *_BlockGradient.apply(*ctx.saved_tensors, dy.contiguous(), ctx.form), None, None
 
 
 class _BlockGradient(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, z: Tensor, scale: Tensor, shift: Tensor, moments: Tensor, dy: Tensor
+        ctx: Any,
+        z: Tensor,
+        scale: Tensor,
+        shift: Tensor,
+        moments: Tensor,
+        dy: Tensor,
+        form: tuple[int, bool],
     ) -> tuple[Tensor, Tensor, Tensor]:
         dz, per_image = torch.empty_like(z), torch.empty_like(moments)
-        _run(1, z, scale, shift, moments, dy, dz, per_image)
+        ctx.form = form
+        _run(1, *form, z, scale, shift, moments, dy, dz, per_image)
         ctx.save_for_backward(z, scale, shift, moments, dy)
         return dz, per_image[:, 0].sum(0), per_image[:, 1].sum(0)
 
@@ -101,5 +133,5 @@ class _BlockGradient(torch.autograd.Function):
         for_z, for_dy = torch.empty_like(z), torch.empty_like(dy)
         for_scale = scale.new_empty(len(z), len(scale))
         v, p, q = (cotangent.contiguous() for cotangent in cotangents)
-        _run(2, z, scale, shift, moments, dy, v, p, q, for_z, for_dy, for_scale)
-        return for_z, for_scale.sum(0), None, None, for_dy
+        _run(2, *ctx.form, z, scale, shift, moments, dy, v, p, q, for_z, for_dy, for_scale)
+        return for_z, for_scale.sum(0), None, None, for_dy, None

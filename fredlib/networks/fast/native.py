@@ -8,16 +8,18 @@ import os
 import platform
 import shlex
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from fredlib.runtime.errors import FredlibError
-from fredlib.runtime.files import replacing
+from fredlib.runtime.files import replacing, write_bytes
 
 LANES = 32
 SOURCES = sorted(Path(__file__).parent.glob("*.cpp"))
+HEADER = Path(__file__).with_name("vectors.h")
 
 # Named instruction sets, not -march=native: the nodes of a cluster share one cache folder.
 _FLAGS = ["-O3", "-std=c++17", "-shared", "-fPIC", "-fopenmp-simd", "-fno-trapping-math"]
@@ -31,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 class _Job(ctypes.Structure):
     _fields_ = (
-        ("sizes", ctypes.c_int64 * 5),
+        ("sizes", ctypes.c_int64 * 6),
         ("window", ctypes.c_void_p),
         ("arrays", ctypes.c_void_p * 11),
     )
@@ -49,14 +51,17 @@ def compile_kernel(target: Path) -> None:
 @functools.cache
 def library() -> ctypes.CDLL | None:
     """The compiled kernels, or `None`, with one notice, if they cannot be built."""
-    build: list[object] = [source.read_bytes() for source in SOURCES]
+    build: list[object] = [path.read_bytes() for path in (*SOURCES, HEADER)]
     build += [_FLAGS, _VECTOR_FLAGS, torch.backends.cpu.get_cpu_capability()]
     build += [platform.system(), platform.machine(), os.environ.get("CXX", "")]
     cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser() / "fredlib-kernels"
     target = cache / f"block-{hashlib.sha256(repr(build).encode()).hexdigest()[:12]}.so"
     try:
-        if not target.exists():
+        # Loading a library that is cut short kills the process, so its digest is kept beside it.
+        digest = target.with_suffix(".sha256")
+        if not (target.exists() and digest.exists() and digest.read_bytes() == _digest(target)):
             compile_kernel(target)
+            write_bytes(digest, _digest(target))
         return ctypes.CDLL(str(target))
     except (FredlibError, OSError, subprocess.CalledProcessError):
         logger.warning(
@@ -66,12 +71,23 @@ def library() -> ctypes.CDLL | None:
         return None
 
 
-def run(order: int, window: Tensor, area: int, cells: int, *arrays: Tensor) -> None:
+def _digest(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
+def run(
+    order: int, window: Tensor, area: int, cells: int, *arrays: Tensor, rectify: bool = True
+) -> None:
     """Run derivative `order` of the block on `arrays`, in the order that `block.cpp` gives."""
-    kernel = library()
-    assert kernel is not None
-    assert all(array.is_cpu and array.is_contiguous() for array in arrays)
     z = arrays[0]
-    sizes = (len(z), len(window), z.shape[-1], cells, area)
-    job = _Job(sizes, window.data_ptr(), tuple(array.data_ptr() for array in arrays))
-    kernel.norm_relu_pool(ctypes.byref(job), order, z.element_size())
+    sizes = (len(z), len(window), z.shape[-1], cells, area, rectify)
+    call("norm_relu_pool", sizes, window, arrays, order, z.element_size())
+
+
+def call(
+    name: str, sizes: tuple[int, ...], window: Tensor, arrays: Sequence[Tensor | None], *more: int
+) -> None:
+    """Call a function of `block.cpp` with the `Job` that these make."""
+    assert all(each is None or (each.is_cpu and each.is_contiguous()) for each in arrays)
+    addresses = tuple(None if each is None else each.data_ptr() for each in arrays)
+    getattr(library(), name)(ctypes.byref(_Job(sizes, window.data_ptr(), addresses)), *more)
