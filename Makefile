@@ -7,7 +7,8 @@ SUMMARIES := scoreboard index
 CHAPTERS ?= $(filter-out $(SUMMARIES),$(NOTEBOOKS))
 # A record that the book lacks is an error, except under `make records`.
 RECORDS := require
-RUN = TQDM_DISABLE=1 FREDLIB_RECORDS=$(RECORDS) PATH="$(BIN):$$PATH"
+# The committed outputs are a CPU's, so a GPU is used only when DEVICE names it.
+RUN = TQDM_DISABLE=1 FREDLIB_DEVICE=$(or $(DEVICE),cpu) FREDLIB_RECORDS=$(RECORDS) PATH="$(BIN):$$PATH"
 PAPERMILL = $(RUN) papermill --no-progress-bar --log-level WARNING
 RENDER := jupyter-book build -W -n --keep-going --all --path-output .
 # Packages are installed uncompiled, which is quick; each module is then compiled on first use only.

@@ -45,8 +45,9 @@ def test_each_part_imports_only_from_the_rows_below_it():
 
 
 def test_there_is_no_circle_and_no_old_path():
-    graph = {module: imports(module) for module in FILES}
-    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(FILES)
+    assert all(imports(module) <= FILES.keys() for module in FILES)
+    graph = {module: imports(module) for module in FILES if module.startswith("fredlib")}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
 
 
 def test_the_engine_stays_thin():

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
@@ -32,7 +31,7 @@ def compute(experiments: list[Experiment], records: Records) -> None:
         for number, job in enumerate(todo, 1):
             bar.set_postfix_str("", refresh=False)
             bar.set_description_str(f"run {number} of {len(todo)}: {job.kind} {job.label()}")
-            with _steps_shown_in(bar):
+            with progress.told_to(bar.set_postfix_str):
                 records(job)
             bar.update()
 
@@ -78,21 +77,3 @@ def _check(sources: list[tuple[str, int | None]]) -> None:
     if missing:
         lines = "\n".join(missing.values())
         raise FredlibError(f"nothing was run, as data is missing: {', '.join(missing)}.\n{lines}")
-
-
-@contextmanager
-def _steps_shown_in(bar: tqdm) -> Iterator[None]:
-    """The engine's loops count at the end of this bar, in place of opening their own."""
-
-    def steps(label: str, stop: int, start: int = 0) -> Iterator[int]:
-        for step in range(start, stop):
-            bar.set_postfix_str(f"{label} {step + 1:,}/{stop:,}", refresh=False)
-            bar.update(0)
-            yield step
-
-    own = progress.steps
-    vars(progress)["steps"] = steps
-    try:
-        yield
-    finally:
-        progress.steps = own

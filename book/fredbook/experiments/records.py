@@ -205,7 +205,7 @@ class Records:
     ) -> None:
         if not isinstance(rerun, bool):  # papermill passes `-p rerun false` as text
             raise FredlibError(f"rerun must be True or False, not {rerun!r}")
-        self.profile, self.device = Profile(profile), None if device == "auto" else device
+        self.profile, self.device = Profile(profile), device
         self.rerun = rerun or profile == "quick"
         self.mode = mode or os.environ.get("FREDLIB_RECORDS") or "local"
         if self.mode not in MODES:
