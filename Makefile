@@ -62,6 +62,7 @@ refresh records: $(READY) ## Rewrite the committed outputs; `records` also compu
 	    --ExecutePreprocessor.record_timing=False notebooks/$$name.ipynb || exit; done
 	$(RUN) python -m fredbook.folding $(patsubst %,notebooks/%.ipynb,$(CHAPTERS) $(SUMMARIES))
 	$(RUN) python -m fredbook.report.scoreboard > book/results/scoreboard.json
+	$(RUN) python -m fredbook.experiments.cells > book/results/cells.json
 	$(RUN) jupyter nbconvert --log-level WARN --to markdown --output-dir _build/index notebooks/index.ipynb
 	cp _build/index/index_files/*.png book/distilled.png
 

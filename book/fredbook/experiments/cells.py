@@ -1,0 +1,143 @@
+"""Each accuracy that the papers print, with the run that stands for it.
+
+`python -m fredbook.experiments.cells` prints `book/results/cells.json`.
+"""
+
+import json
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fredbook.experiments.gp import PointSets
+from fredbook.experiments.paper_tables import LETTERED, UNSEEN
+from fredbook.experiments.records import Experiment, Records
+from fredbook.experiments.trials import Distillation, Trial
+from fredlib.distillation.presets import find_preset
+from fredlib.runtime.settings import Json
+
+PRINTED = Path(__file__).resolve().parents[2] / "claims" / "_cells.yml"
+#: Gradient matching on pixels. Its start and rate are the defaults of its authors' script.
+PIXEL_DC: Json = {"parameterization": "pixels", "init": "noise", "optimizer": "sgd", "lr": 0.1}
+#: The GP paper's section 6.2. 118,000 batches of 1,024 are its 2,000 epochs of MNIST.
+SECTION_6_2: Json = {"loss": "elbo", "parameterization": "latent", "inference": "svgp", "lr": 0.03}
+SECTION_6_2 |= {"steps": 118_000, "autoencoder_epochs": 750, "autoencoder": "relu"}
+HERDING = "The paper does not say which features it herds. Ours are a briefly trained ConvNet's."
+IMAGENET_RATE = "The networks train at our usual rate, where the official code takes a lower one."
+RANDOM_START = "The points start from random codes, where the paper draws them from a DPP."
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One printed accuracy. Where it is a mean over kinds of network, it has a run for each."""
+
+    paper: str
+    table: int
+    #: Its parts name the method, the data and whatever else varies in its table.
+    name: str
+    printed: str | float
+    runs: list[Experiment]
+    departures: tuple[str, ...] = ()
+    #: The result of a run that holds its repeats.
+    result: str = "accuracies"
+
+    @property
+    def id(self) -> str:
+        """What the page's parameter `cell` takes."""
+        return f"{self.paper}-{self.table}/{self.name}"
+
+    def as_json(self, records: Records) -> Json:
+        """Its entry in `cells.json`. `ours` and `record` are `None` until it has been run."""
+        mean, _, deviation = str(self.printed).partition(" ± ")
+        entry = {"paper": self.paper, "table": self.table, "cell": self.name}
+        entry |= {"printed": float(mean), "printed_std": float(deviation) if deviation else None}
+        entry |= {
+            "ours": None,
+            "ours_std": None,
+            "departures": list(self.departures),
+            "record": None,
+        }
+        found = [record for run in self.runs if (record := records.find(run))]
+        if len(found) == len(self.runs):
+            repeats = list(
+                map(statistics.mean, zip(*(each[self.result] for each in found), strict=True))
+            )
+            entry["ours"] = round(statistics.mean(repeats), 2)
+            entry["ours_std"] = round(statistics.pstdev(repeats), 2)
+            entry["record"] = " ".join(run.name() for run in self.runs)
+        return entry
+
+
+def _fred(
+    data: str,
+    loss: str,
+    ipc: int,
+    network: str = "convnet",
+    size: int | None = None,
+    **changes: Any,
+) -> list[Experiment]:
+    preset = find_preset(data, loss, ipc, size)
+    run = Distillation(data, preset=preset.name, **changes)
+    networks = {"convnet": [None], "cross": list(UNSEEN)}.get(network, [network])
+    return [Trial(run, **preset.evaluation, **({"network": n} if n else {})) for n in networks]
+
+
+def _leaves(tree: Any, *path: Any) -> Iterator[tuple[Any, ...]]:
+    """(the keys and list positions that lead to a figure, ..., the figure)."""
+    if isinstance(tree, dict | list):
+        for key, branch in tree.items() if isinstance(tree, dict) else enumerate(tree):
+            yield from _leaves(branch, *path, key)
+    else:
+        yield *path, tree
+
+
+def _fred_cells(tables: dict[int, Any]) -> Iterator[Cell]:
+    for method, data, column, printed in _leaves(tables[1]):
+        ipc = (1, 10, 50)[column]
+        coreset = (
+            Distillation(data, loss="dm").coreset(method, ipc=ipc) if method != "fred" else None
+        )
+        runs = [Trial(coreset)] if coreset else _fred(data, "tm", ipc)
+        departures = (HERDING,) if method == "herding" else ()
+        yield Cell("fred", 1, f"{method}/{data}/{ipc}", printed, list(runs), departures)
+    for data, column, printed in _leaves(tables[2]):
+        ipc = (1, 2, 10)[column]
+        yield Cell("fred", 2, f"fred/{data}/{ipc}", printed, _fred(data, "tm", ipc))
+    for table, size in ((3, None), (4, 256)):
+        for loss, network, column, printed in _leaves(tables[table]):
+            name, runs = (
+                f"fred/{LETTERED[column]}/{loss}/{network}",
+                _fred(LETTERED[column], loss, 1, network, size),
+            )
+            yield Cell("fred", table, name, printed, runs, (IMAGENET_RATE,))
+    for data, loss, printed in _leaves(tables[5]):
+        yield Cell("fred", 5, f"fred/{data}/{loss}", printed, _fred(data, loss, 1))
+    for method, loss, network, column, printed in _leaves(tables[6]):
+        ipc, changes = (2, 11, 51)[column], PIXEL_DC if method == "pixels" else {}
+        runs = _fred("cifar10", loss, ipc, network, **changes)
+        yield Cell("fred", 6, f"{method}/cifar10/{loss}/{ipc}/{network}", printed, runs)
+
+
+def paper_cells() -> list[Cell]:
+    """FreD's own cells of its six tables, some baselines, and the GP paper's Table 1."""
+    printed = yaml.safe_load(PRINTED.read_bytes())
+    cells = list(_fred_cells(printed["fred"]))
+    for model, data, column, figure in _leaves(printed["latent"][1]):
+        per_class, result = (5, 10)[column], "soft" if model == "network" else "gp"
+        run = PointSets(data, SECTION_6_2 | {"points": 10 * per_class})
+        name = f"ld/{data}/{per_class}/{model}"
+        cells.append(Cell("latent", 1, name, figure, [run], (RANDOM_START,), result))
+    return cells
+
+
+def summary() -> list[Json]:
+    """Every cell's entry, from the book's own records."""
+    records = Records(mode="require")
+    return [cell.as_json(records) for cell in paper_cells()]
+
+
+if __name__ == "__main__":
+    print(json.dumps(summary(), indent=1, ensure_ascii=False))
