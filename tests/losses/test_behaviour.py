@@ -129,7 +129,8 @@ def test_a_step_never_reads_from_the_device(name, toy, posed, tiny):
     }
     moved = type(loop.parameterization)(loop.parameterization.settings, on_cpu.layout, stored)
     loop.loss.problem = on_meta
-    vars(loop.loss).pop("network", None)  # a loss's own network is built for its device
+    for cached in ("network", "_gradients"):  # these are built for their device
+        vars(loop.loss).pop(cached, None)
     loop.loss.state = {key: tensor.to("meta") for key, tensor in loop.loss.state.items()}
     loop = type(loop)(moved, loop.loss, plan.run)
     for _ in range(4):
