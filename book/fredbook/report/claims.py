@@ -27,6 +27,8 @@ class Part:
     unit: str = ""
     #: What the repeats are, in the plural. "networks" means the networks of one distillation seed.
     repeats: str = "repeats"
+    #: How many distilled sets enter one repeat. A gain of one set over another has two.
+    sets: int = 1
     #: The data that it is tested on. A claim holds `partly` only across parts that differ in this.
     data: str = ""
     #: What the paper prints, for the scoreboard.

@@ -56,7 +56,7 @@ def _subject(part: Part, default: str) -> str:
 
 
 def _allowance(part: Part, sets: int) -> float:
-    return sets * SEED_ALLOWANCE**2 if part.repeats == "networks" else 0.0
+    return sets * part.sets * SEED_ALLOWANCE**2 if part.repeats == "networks" else 0.0
 
 
 def _over(part: Part, *samples: Sequence[float]) -> str:
