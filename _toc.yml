@@ -1,14 +1,12 @@
 format: jb-book
 root: notebooks/index
 parts:
-  - caption: Findings
+  - caption: Start here
     chapters:
-      - file: notebooks/scoreboard
-      - file: book/errata
+      - file: notebooks/lesson-gp
+      - file: notebooks/distill
   - caption: "FreD: the method"
     chapters:
-      - file: notebooks/distill
-      - file: notebooks/protocol
       - file: notebooks/transforms
       - file: notebooks/proofs
       - file: notebooks/pca
@@ -17,6 +15,7 @@ parts:
       - file: notebooks/costs
   - caption: "FreD: the experiments"
     chapters:
+      - file: notebooks/protocol
       - file: notebooks/main-results
       - file: notebooks/transfer
       - file: notebooks/robustness
@@ -37,6 +36,11 @@ parts:
     chapters:
       - file: notebooks/joined
       - file: notebooks/bytes
+  - caption: Findings
+    chapters:
+      - file: notebooks/scoreboard
+      - file: notebooks/cells
+      - file: book/errata
   - caption: User guide
     chapters:
       - file: book/guide/start
@@ -61,4 +65,16 @@ parts:
     chapters:
       - file: book/notation
       - file: book/api
+        sections:
+          - file: book/reference/data
+          - file: book/reference/distill
+          - file: book/reference/parameterizations
+          - file: book/reference/losses
+          - file: book/reference/kernel-losses
+          - file: book/reference/sets
+          - file: book/reference/evaluate
+          - file: book/reference/transforms
+          - file: book/reference/gp
+          - file: book/reference/extending
+          - file: book/reference/experiments
       - file: book/bibliography

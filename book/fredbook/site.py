@@ -25,6 +25,19 @@ def _cite(app: Sphinx, name: str, source: list[str]) -> None:
         source[0] = with_citations(source[0])
 
 
+def _list_options(app: Sphinx, name: str, source: list[str]) -> None:
+    if name.startswith("book/reference/"):
+        from fredbook.reference import expand  # it imports PyTorch
+
+        source[0] = expand(source[0])
+
+
+def _keep_colons(app: Sphinx, what: str, name: str, obj: Any, options: Any, lines: list) -> None:
+    """Napoleon takes an attribute's words before a colon for its type, so give it an empty one."""
+    if what in ("attribute", "property", "data") and lines and ":" in lines[0]:
+        lines[0] = f": {lines[0]}"
+
+
 def _note_anchors(app: Sphinx, doctree: nodes.document) -> None:
     """MyST then resolves `page.ipynb#id` for the ids of raw HTML, and warns of any other."""
     slugs = app.env.metadata[app.env.docname].setdefault("myst_slugs", {})
@@ -52,6 +65,8 @@ def _drop_thebe(app: Sphinx, page: str, template: str, context: Any, doctree: An
 def setup(app: Sphinx) -> dict[str, bool]:
     """Sphinx's entry point."""
     app.connect("source-read", _cite)
+    app.connect("source-read", _list_options)
+    app.connect("autodoc-process-docstring", _keep_colons, priority=100)
     app.connect("doctree-read", _note_anchors)
     app.connect("doctree-read", _describe_images)
     app.connect("html-page-context", _drop_thebe, priority=900)
