@@ -1,6 +1,7 @@
 """Experiments as submitit jobs, on this machine or on a Slurm cluster."""
 
 import logging
+import math
 import os
 import re
 import subprocess
@@ -27,6 +28,12 @@ REQUEUES = 100
 #: Slurm's default MaxArraySize is 1,001.
 LARGEST_ARRAY = 1000
 YEAR_SECONDS = 365 * 24 * 3600
+#: Options that would undo the job arrays, or hide the job's number in sbatch's answer.
+RESERVED_OPTIONS = ("array", "parsable", "quiet", "test-only", "wrap")
+#: The variables that sbatch reads as settings. Any other SLURM_* one describes an allocation.
+SLURM_SETTINGS = r"SLURM_(CONF\w*|CLUSTERS|DEBUG_FLAGS|EXIT_ERROR|HINT|JWT|UMASK)"
+#: Options whose variable is not simply SBATCH_<NAME>.
+SBATCH_VARIABLES = {"time": "TIMELIMIT", "mem": "MEM_PER_NODE", "array": "ARRAY_INX"}
 
 #: An experiment's name -> its job
 Submitted = dict[str, submitit.Job[None]]
@@ -142,9 +149,29 @@ def read_slurm_options(options: Sequence[str]) -> Json:
         if not (parts := re.fullmatch(r"([a-z][a-z-]*)(?:=(.+))?", option)):
             raise FredlibError(f"a Slurm option looks like partition=gpu, not {option!r}")
         found[parts[1]] = parts[2] or True
-    if not str(found["time"]).isdecimal() or int(found["time"]) < SHORTEST_MINUTES:
-        raise FredlibError(f"give Slurm's time in whole minutes, at least {SHORTEST_MINUTES}")
-    return found | {"time": int(found["time"])}
+    if reserved := found.keys() & RESERVED_OPTIONS:
+        raise FredlibError(f"Slurm's {min(reserved)} cannot be combined with fredlib's job arrays")
+    clusters = os.environ.get("SBATCH_CLUSTERS") or os.environ.get("SLURM_CLUSTERS")
+    if clusters := found.pop("cluster", None) or found.get("clusters") or clusters:
+        if clusters in (True, "all") or "," in clusters:
+            raise FredlibError("name one of Slurm's clusters, since the jobs wait for each other")
+        found["clusters"] = clusters
+    return found | {"time": _minutes(str(found["time"]))}
+
+
+def _minutes(limit: str) -> int:
+    """A time limit in any of sbatch's forms, rounded up as Slurm does."""
+    minutes = 0
+    if parts := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", limit):
+        clock = list(map(int, parts[2].split(":")))
+        units = (3600, 60, 1) if parts[1] or len(clock) == 3 else (60, 1)
+        seconds = sum(unit * count for unit, count in zip(units, clock, strict=False))
+        minutes = 24 * 60 * int(parts[1] or 0) + math.ceil(seconds / 60)
+    if minutes < SHORTEST_MINUTES:
+        raise FredlibError(
+            f"give Slurm's time like 240, 4:00:00 or 1-12, and at least {SHORTEST_MINUTES} minutes"
+        )
+    return minutes
 
 
 def run_on_slurm(
@@ -157,38 +184,68 @@ def run_on_slurm(
     if submitit.SlurmExecutor.affinity() < 0:
         raise FredlibError("Slurm was not found here: there is no srun command")
     executor = submitit.SlurmExecutor(runs_folder() / "logs", max_num_timeout=REQUEUES)
-    others = {name: value for name, value in options.items() if name != "time"}
+    # Under submitit's own spelling, an option takes the place of the default.
+    given = {name.replace("-", "_"): value for name, value in options.items()}
     executor.update_parameters(job_name="fredlib", time=options["time"], ntasks_per_node=1)
-    executor.update_parameters(additional_parameters=others, array_parallelism=workers or 256)
+    executor.update_parameters(array_parallelism=workers or 256, srun_args=_srun_arguments(options))
+    cluster = [f"--clusters={options['clusters']}"] if "clusters" in options else []
     submitted, waiting = Submitted(), list(todo)
-    try:
-        while waiting:
-            names = {experiment.name() for experiment in waiting}
-            ready = [e for e in waiting if names.isdisjoint(n.name() for n in e.needs())]
-            ready = ready[:LARGEST_ARRAY]
-            tasks: list[Any] = [Task(e.spec(), records.mode, records.device) for e in ready]
-            jobs = executor.submit_array(tasks)
-            submitted |= {e.name(): job for e, job in zip(ready, jobs, strict=True)}
-            waiting = [experiment for experiment in waiting if experiment.name() not in submitted]
-            array = jobs[0].job_id.partition("_")[0]
-            executor.update_parameters(dependency=f"afterany:{array}")
-            logger.warning("Submitted %d as Slurm job %s.", len(jobs), array)
-        while _queued(submitted) and (left := deadline - time.monotonic()) > 0:
-            time.sleep(min(SLURM_POLL_SECONDS, left))
-    except submitit.core.utils.FailedJobError as error:
-        raise FredlibError("sbatch refused the jobs, for the reason above") from error
-    finally:
-        remaining = _queued(submitted)
-        if remaining:
-            subprocess.run(["scancel", *remaining], check=False)
+    with _slurm_environment(options):
+        try:
+            while waiting:
+                names = {experiment.name() for experiment in waiting}
+                ready = [e for e in waiting if names.isdisjoint(n.name() for n in e.needs())]
+                ready = ready[:LARGEST_ARRAY]
+                tasks: list[Any] = [Task(e.spec(), records.mode, records.device) for e in ready]
+                executor.update_parameters(additional_parameters=given)
+                jobs = executor.submit_array(tasks)
+                submitted |= {e.name(): job for e, job in zip(ready, jobs, strict=True)}
+                waiting = [e for e in waiting if e.name() not in submitted]
+                array = jobs[0].job_id.partition("_")[0]
+                given = given | {"dependency": _after(array, options.get("dependency"))}
+                logger.warning("Submitted %d as Slurm job %s.", len(jobs), array)
+            while _queued(submitted, cluster) and (left := deadline - time.monotonic()) > 0:
+                time.sleep(min(SLURM_POLL_SECONDS, left))
+        except submitit.core.utils.FailedJobError as error:
+            raise FredlibError("sbatch refused the jobs, for the reason above") from error
+        finally:
+            remaining = _queued(submitted, cluster)
+            if remaining:
+                subprocess.run(["scancel", *cluster, *remaining], check=False)
     return {name: job for name, job in submitted.items() if job.job_id not in remaining}
 
 
-def _queued(submitted: Submitted) -> set[str]:
+def _after(array: str, users: str | None) -> str:
+    """Slurm cannot mix "," and "?". Our array has then waited for the user's condition already."""
+    return f"afterany:{array}" + (f",{users}" if users and "?" not in str(users) else "")
+
+
+def _srun_arguments(options: Json) -> list[str]:
+    """srun does not inherit cpus-per-task in Slurm 22.05, and does inherit a narrowed export."""
+    cpus = [f"--cpus-per-task={options['cpus-per-task']}"] if "cpus-per-task" in options else []
+    return [*cpus, "--export=ALL"] if "export" in options else cpus
+
+
+@contextmanager
+def _slurm_environment(options: Json) -> Iterator[None]:
+    """Hides the variables that would override an option, filter the queue or pass on this job's."""
+    names = (SBATCH_VARIABLES.get(n, n.upper().replace("-", "_")) for n in [*options, "array"])
+    unwanted = [r"SQUEUE_\w+", r"SCANCEL_\w+", *(f"(SBATCH|SLURM)_{name}" for name in names)]
+    if "SLURM_JOB_ID" in os.environ:
+        unwanted.append(rf"(?!{SLURM_SETTINGS}$)(SLURMD?|SRUN|SUBMITIT)_\w+")
+    pattern = re.compile("|".join(unwanted))
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if pattern.fullmatch(name)}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _queued(submitted: Submitted, cluster: list[str]) -> set[str]:
     """The jobs that have not ended. submitit asks sacct, which not every cluster has."""
     ours = {job.job_id for job in submitted.values()}
     command = ["squeue", "--noheader", "--array", "--all", "--format=%i", f"--user={os.getuid()}"]
-    answer = subprocess.run(command, capture_output=True, text=True)
+    answer = subprocess.run([*command, *cluster], capture_output=True, text=True)
     return ours if answer.returncode else ours.intersection(answer.stdout.split())
 
 

@@ -120,7 +120,9 @@ def test_a_broken_chapter_is_an_error(chapter, capsys):
         (["fred-tabel-1"], "did you mean 'fred-table-1'"),
         (["fred-table-1", "--profile=paper"], "are for chapters"),
         (["fred-table-1", "--workers=0"], "at least 1"),
-        (["fred-table-1", "--slurm", "time=4:00:00"], "whole minutes"),
+        (["fred-table-1", "--slurm", "time=1:30"], "at least 3 minutes"),
+        (["fred-table-1", "--slurm", "array=0-3"], "cannot be combined"),
+        (["fred-table-1", "--slurm", "clusters=a,b"], "one of Slurm's clusters"),
         (["fred-table-1", "--slurm", "comment=a\nb"], "looks like partition=gpu"),
         (["missing.ipynb"], "cannot read"),
     ],
@@ -150,6 +152,40 @@ def test_slurm_gets_an_array_of_sets_and_then_one_of_scores(tmp_path, monkeypatc
     assert f"--dependency=afterany:{len('#!/bin/bash' + sets)}\n" in scores
     assert all(line in sets for line in ("--gres=gpu:1\n", "--time=30\n", "--signal=USR2@"))
     assert jobs.Task(RUN.spec(), "local", None).checkpoint().function.spec == RUN.spec()
+
+
+@pytest.mark.parametrize(
+    ("limit", "minutes"),
+    [("90", 90), ("4:01", 5), ("4:00:00", 240), ("1-2", 1560), ("1-0:30", 1470), ("0-1:2:3", 63)],
+)
+def test_slurms_forms_of_time(limit, minutes):
+    assert jobs.read_slurm_options([f"time={limit}"])["time"] == minutes
+
+
+def test_slurms_options_reach_every_command_and_this_jobs_variables_none(tmp_path, monkeypatch):
+    answers = {"srun": "", "scancel": "", "squeue": "echo CLUSTER: far; echo 7"}
+    answers["sbatch"] = 'cat "$1" >> "$0.log"; echo Submitted batch job 7 on cluster far'
+    for name, answer in answers.items():
+        script = f'#!/bin/sh\necho "$@" > "$0.arguments"; env > "$0.env"\n{answer}\n'
+        (tmp_path / name).write_text(script)
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    hidden = ["SLURM_JOB_ID", "SLURM_MEM_PER_NODE", "SBATCH_TIMELIMIT", "SQUEUE_STATES"]
+    kept = ["SLURM_CONF", "SBATCH_ACCOUNT"]
+    for name in hidden + kept:
+        monkeypatch.setenv(name, "1")
+    given = "clusters=far dependency=afterok:5 job-name=mine cpus-per-task=8"
+    jobs.run_on_slurm([RUN, TRIAL], Records(), 0, None, jobs.read_slurm_options(given.split()))
+    _, first, second = (tmp_path / "sbatch.log").read_text().split("#!/bin/bash")
+    assert "--dependency=afterok:5\n" in first and first.count("--job-name") == 1
+    assert "--dependency=afterany:7,afterok:5\n" in second and "--job-name=mine\n" in second
+    assert "--cpus-per-task=8" in first.split("srun")[-1]
+    assert (tmp_path / "scancel.arguments").read_text() == "--clusters=far 7\n"
+    assert "--clusters=far" in (tmp_path / "squeue.arguments").read_text()
+    for command in ("sbatch", "squeue"):
+        lines = (tmp_path / f"{command}.env").read_text().splitlines()
+        assert [name for name in hidden + kept if f"{name}=1" in lines] == kept
+    assert all(os.environ[name] == "1" for name in hidden)
 
 
 def test_every_table_has_an_estimate_without_its_data():
