@@ -6,7 +6,7 @@ from time import monotonic
 from torch import Tensor
 
 from fredlib.runtime import processes
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.errors import FredlibError, reading
 from fredlib.runtime.files import PathLike, pack_tensors, read_tensors, write_bytes
 from fredlib.runtime.settings import Json, differences
 
@@ -33,12 +33,13 @@ class Checkpoint:
         if self.path is None or not self.path.exists():
             return None
         header, tensors = read_tensors(self.path, HEADER_KEY)
-        if header["identity"] != self.identity:
-            raise FredlibError(
-                f"the checkpoint {self.path} belongs to another run "
-                f"({differences(self.identity, header['identity'])}); name a new file or delete it"
-            )
-        return header["position"], tensors
+        with reading(self.path):
+            if other := differences(self.identity, header["identity"]):
+                raise FredlibError(
+                    f"the checkpoint {self.path} belongs to another run ({other}); "
+                    "name a new file or delete it"
+                )
+            return header["position"], tensors
 
     def due(self) -> bool:
         """Ask after each step: would waiting for another leave over 30 seconds between saves?"""

@@ -1,7 +1,8 @@
 """The one exception that stands for a refusal."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class FredlibError(ValueError):
@@ -14,3 +15,18 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> FredlibError:
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     return FredlibError(f"unknown {kind} {name!r}{hint}; choose from {', '.join(names)}")
+
+
+@contextmanager
+def reading(what: object, state: str = "damaged") -> Iterator[None]:
+    """Turns whatever goes wrong with a file into one refusal, which names the true cause."""
+    try:
+        yield
+    except Exception as error:  # damaged content can make a library fail in any way
+        is_ours = isinstance(error, FredlibError)
+        if isinstance(error, MemoryError) or (is_ours and f"{what} " in str(error)):
+            raise
+        cause = f"it is {state} ({f'{type(error).__name__}: {error}'.splitlines()[0]})"
+        if isinstance(error, OSError) and error.filename and error.strerror:
+            what, cause = error.filename, error.strerror.lower()
+        raise FredlibError(f"cannot read {what}: {error if is_ours else cause}") from error

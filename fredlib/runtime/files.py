@@ -3,6 +3,7 @@
 import filecmp
 import json
 import os
+import pickle
 import shutil
 import uuid
 import zipfile
@@ -16,7 +17,7 @@ import torch
 from torch import Tensor
 
 from fredlib.runtime import limits
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.errors import FredlibError, reading
 from fredlib.runtime.settings import Json
 
 PathLike = str | os.PathLike[str]
@@ -25,12 +26,20 @@ NUMPY_SCALARS = ("numpy.dtype", "numpy.core.multiarray.scalar", "numpy._core.mul
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of `path` once the block has succeeded."""
-    target = Path(path).expanduser()
+    """Yield a temporary path that takes the place of `path` once the block has succeeded.
+
+    A link is followed, and the old file's permissions are kept.
+    """
+    target = Path(os.path.realpath(Path(path).expanduser()))
     temporary = target.parent / f".{uuid.uuid4().hex}.partial"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
+            if target.is_file():
+                temporary.touch(0o600)
+                shutil.copymode(target, temporary)
+            elif target.exists():
+                raise FredlibError(f"cannot write {path}: it is a folder, a pipe or a device")
             yield temporary
             with temporary.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -38,7 +47,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise FredlibError(f"cannot write {target}: {error.strerror or error}") from error
+        raise FredlibError(f"cannot write {path}: {error.strerror or error}") from error
 
 
 def already_exists(path: PathLike) -> FredlibError:
@@ -65,17 +74,19 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     new, old = (target.with_name(f".{uuid.uuid4().hex}.{end}") for end in ("partial", "old"))
     try:
         new.mkdir(parents=True)
+        if target.exists():
+            shutil.copymode(target, new)
         yield new
         if target.exists():
             target.rename(old)
         new.rename(target)
-        shutil.rmtree(old, ignore_errors=True)
     except OSError as error:
-        if old.exists():
-            old.rename(target)
         raise FredlibError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
-        shutil.rmtree(new, ignore_errors=True)
+        if old.exists() and not target.exists():  # after a failure or Ctrl-C between the renames
+            old.rename(target)
+        for leftover in (new, old):
+            shutil.rmtree(leftover, ignore_errors=True)
 
 
 def write_bytes(path: PathLike, content: bytes) -> None:
@@ -98,17 +109,13 @@ def pack_tensors(kind: str, header: Json, tensors: dict[str, Tensor]) -> bytes:
 @contextmanager
 def open_tensors(path: PathLike, kind: str) -> Iterator[tuple[Json, safetensors.safe_open]]:
     """Open a file made by `pack_tensors`: its header, and a handle that reads tensors on demand."""
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise FredlibError(f"{path} is a folder" if path.is_dir() else f"no such file: {path}")
-    try:
-        with safetensors.safe_open(os.fspath(path), framework="pt") as file:
-            metadata = file.metadata() or {}
-            if kind not in metadata:
-                raise FredlibError(f"{path} is a safetensors file, but it has no {kind!r} header")
-            yield json.loads(metadata[kind]), file
-    except (safetensors.SafetensorError, json.JSONDecodeError, OSError) as error:
-        raise FredlibError(f"{path} is cut short or is not a {kind} file: {error}") from error
+    path, state = Path(path).expanduser(), f"cut short or not a {kind} file"
+    # It is opened here first, since safetensors calls any file that it cannot open missing.
+    with reading(path, state), path.open("rb"), safetensors.safe_open(str(path), "pt") as file:
+        metadata = file.metadata() or {}
+        if kind not in metadata:
+            raise FredlibError(f"{path} is a safetensors file, but it has no {kind!r} header")
+        yield json.loads(metadata[kind]), file
 
 
 def read_tensors(path: PathLike, kind: str) -> tuple[Json, dict[str, Tensor]]:
@@ -135,13 +142,8 @@ class _Skipped:
 
 def read_pt(path: Path) -> object:
     """Tensors, numbers and containers of them from a `torch.save` file. It runs no code."""
-    if not path.is_file():
-        raise FredlibError(f"no such file: {path}")
     check_archive(path)
-    try:
-        with torch.serialization.safe_globals([(_Skipped, name) for name in NUMPY_SCALARS]):
-            return torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # a damaged pickle can fail in any way
-        raise FredlibError(
-            f"{path} is damaged, or holds more than lists of tensors and so could run code"
-        ) from error
+    skipped = torch.serialization.safe_globals([(_Skipped, name) for name in NUMPY_SCALARS])
+    with reading(path), path.open("rb") as file, skipped, suppress(pickle.UnpicklingError):
+        return torch.load(file, map_location="cpu", weights_only=True)
+    raise FredlibError(f"{path} is damaged, or holds more than tensors and so could run code")

@@ -11,7 +11,7 @@ EXAMPLE_VALUES = 2**24
 DECODED_VALUES = 2**30
 #: Bytes that one array of a `.npz` file may unpack to, unless it is mapped.
 ARRAY_BYTES = 2**35
-#: Bytes that a workbook or a `.pt` file may unpack to.
+#: Bytes that a workbook, a text table or a `.pt` file may unpack to.
 ARCHIVE_BYTES = 2**32
 
 

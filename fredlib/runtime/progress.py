@@ -1,9 +1,13 @@
 """Progress bars with the time left. `TQDM_DISABLE=1` turns them off."""
 
 import math
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 from tqdm import tqdm
 
@@ -36,3 +40,11 @@ def told_to(listener: Callable[[str], object]) -> Iterator[None]:
         yield
     finally:
         _listeners.pop()
+
+
+def in_threads(label: str, read: Callable[[Any], Any], files: Sequence[Any]) -> Iterator[Any]:
+    """`map`, with a bar. Small files get no threads, which would only queue for Python's lock."""
+    large = any(isinstance(f, Path) and f.is_file() and f.stat().st_size > 8192 for f in files[:20])
+    with ThreadPool(min(8, os.cpu_count() or 1)) as pool:
+        results = pool.imap(read, files, 1 + len(files) // 500) if large else map(read, files)
+        yield from (next(results) for _ in steps(label, len(files)))
