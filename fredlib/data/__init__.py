@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 import torch
 
@@ -55,7 +56,7 @@ def load_dataset(
         source: A name such as `"fashion-mnist"`; a folder with a folder of images per class; the
             path of a `.npz` file with Keras or MedMNIST keys, or a dict with those keys; `(x, y)`,
             `((x_train, y_train), (x_test, y_test))` or those four arrays in a row; a torch
-            Dataset, or a (train, test) pair of them; a CSV file, a workbook or a DataFrame.
+            Dataset, or a (train, test) pair of them; a table's file or a DataFrame.
             Without a test split, a fifth of each class is held out.
         size: Resize the central square of each image to this side.
         label_column: The name or position of a table's labels; the last column by default.
@@ -102,8 +103,10 @@ def _from_path(source: str, size: int | None) -> Dataset:
     path = Path(source).expanduser()
     if path.is_dir():
         return from_folder(path, size)
-    if path.is_file() and path.suffix.lower() in OTHER_FILES:
-        raise FredlibError(f"cannot use {source}: {OTHER_FILES[path.suffix.lower()]}")
+    ending = path.suffix.lower()
+    if path.is_file() and ending != ".npz" and (ending in OTHER_FILES or not is_zipfile(path)):
+        cure = "give a folder of images, or a .npz, .csv, .tsv, .xlsx or .parquet file"
+        raise FredlibError(f"cannot use {source}: {OTHER_FILES.get(ending, cure)}")
     for candidate in (path, data_root() / f"{source}.npz"):
         if candidate.is_file():
             return from_npz(candidate)

@@ -2,8 +2,6 @@
 
 import dataclasses
 import logging
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +16,7 @@ from fredlib.data.dataset import Dataset, Split
 from fredlib.data.mapped import MappedNpz, as_tensor
 from fredlib.data.pictures import stack_pictures
 from fredlib.runtime import limits
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.errors import FredlibError, reading
 
 # The keys of (examples, labels) in the training and the test split: Keras, MedMNIST, our export.
 KEY_SCHEMES = (
@@ -42,32 +40,24 @@ def from_npz(path: Path) -> Dataset:
 @contextmanager
 def open_npz(path: Path) -> Iterator[Mapping[str, Any]]:
     """A `.npz` file's arrays. Pickled ones are refused, and large uncompressed ones mapped."""
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            yield MappedNpz(path, arrays)
-    except FredlibError:
-        raise
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise FredlibError(f"cannot read {path} as a .npz file of arrays: {error}") from error
+    with reading(path, "no .npz file of plain arrays"), path.open("rb") as file:
+        yield MappedNpz(path, np.lib.npyio.NpzFile(file, allow_pickle=False))
 
 
 def from_mapping(name: str, arrays: Mapping[str, Any]) -> Dataset:
     """Read arrays under Keras's or MedMNIST's keys."""
+    held = next(((arrays[x], arrays[y]) for x, y in VALIDATION_KEYS if {x, y} <= {*arrays}), None)
     for (x_train, y_train), (x_test, y_test) in KEY_SCHEMES:
-        if x_train in arrays and y_train in arrays:
+        if set(arrays) - {"classes"} == {x_test, y_test}:
+            data = from_test_arrays(name, (arrays[x_test], arrays[y_test]))
+        elif x_train in arrays and y_train in arrays:
             if (x_test in arrays) != (y_test in arrays):
                 raise FredlibError(f"{name} has only one of {x_test} and {y_test}")
             test = (arrays[x_test], arrays[y_test]) if x_test in arrays else None
-            train = arrays[x_train], arrays[y_train]
-            held = [
-                (arrays[x], arrays[y]) for x, y in VALIDATION_KEYS if x in arrays and y in arrays
-            ]
-            data = from_arrays(name, train, test, held[0] if held else None)
-            return with_names(data, arrays["classes"]) if "classes" in arrays else data
-    for _, (x_test, y_test) in KEY_SCHEMES:
-        if set(arrays) - {"classes"} == {x_test, y_test}:
-            data = from_test_arrays(name, (arrays[x_test], arrays[y_test]))
-            return with_names(data, arrays["classes"]) if "classes" in arrays else data
+            data = from_arrays(name, (arrays[x_train], arrays[y_train]), test, held)
+        else:
+            continue
+        return with_names(data, arrays["classes"]) if "classes" in arrays else data
     wanted = " or ".join(" and ".join(train) for train, _ in KEY_SCHEMES)
     raise FredlibError(f"{name} has the keys {sorted(arrays)}; expected {wanted}")
 
@@ -86,11 +76,7 @@ def from_torch(splits: Sequence[Any], size: int | None) -> Dataset:
     y = as_array([as_array(pair[1]) for pairs in items for pair in pairs])
     cut, names = len(items[0]), list(map(_class_names, splits))
     if names[0] and names[-1] and names[0] != names[-1]:  # each numbered the classes that it has
-        if unseen := sorted(set(names[1]) - set(names[0])):
-            raise FredlibError(
-                f"the test split has classes that the training split lacks: {unseen}"
-            )
-        y[cut:] = np.array([names[0].index(each) for each in names[1]])[y[cut:]]
+        y[cut:] = _numbers(names[1], names[0], "test")[y[cut:]]
     data = from_arrays(name, (x[:cut], y[:cut]), (x[cut:], y[cut:]) if splits[1:] else None)
     return with_names(data, names[0]) if names[0] else data
 
@@ -140,11 +126,7 @@ def from_arrays(
         if other.shape[1:] != x.shape[1:] or other.dtype != x.dtype:
             ours, theirs = (f"{tuple(part.shape[1:])}, {part.dtype}" for part in (x, other))
             raise FredlibError(f"training examples are {ours} but {which} examples are {theirs}")
-        if unseen := sorted(set(labels.tolist()) - set(values.tolist())):
-            raise FredlibError(
-                f"the {which} split has classes that the training split lacks: {unseen}"
-            )
-        return _split(other, np.searchsorted(values, labels), which)
+        return _split(other, _numbers(labels.tolist(), values.tolist(), which), which)
 
     held = None if validation is None else like_training(validation, "validation")
     if test is not None:
@@ -170,6 +152,13 @@ def as_array(values: Any) -> np.ndarray:
         return np.asarray(values)
     except ValueError as error:
         raise FredlibError(f"the examples or labels differ in shape: {error}") from error
+
+
+def _numbers(labels: list[Any], classes: list[Any], which: str) -> np.ndarray:
+    number = {name: position for position, name in enumerate(classes)}
+    if unseen := sorted(set(labels) - number.keys()):
+        raise FredlibError(f"the {which} split has classes that the training split lacks: {unseen}")
+    return np.array([number[label] for label in labels])
 
 
 def _split(x: Tensor, y: np.ndarray, which: str) -> Split:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import logging
+import zlib
 from dataclasses import dataclass
 
 import torch
@@ -40,8 +41,8 @@ class Split:
         """(rest, held out): the same share of each class, and the same examples on every call."""
         held = torch.zeros(len(self), dtype=torch.bool)
         groups = held.long() if self.y.is_floating_point() else self.y  # a regression is one group
-        for label in groups.unique().tolist():
-            members = (groups == label).nonzero()[:, 0]
+        labels, counts = (each.tolist() for each in groups.unique(return_counts=True))
+        for label, members in zip(labels, groups.argsort(stable=True).split(counts), strict=True):
             order = torch.randperm(len(members), generator=stream("hold-out", label))
             count = min(len(members) - 1, max(1, round(fraction * len(members))))
             held[members[order[:count]]] = True
@@ -54,6 +55,10 @@ class Split:
         for part in (*self.x.split(1024), self.y):
             digest.update(part.contiguous().numpy().data)
         return digest.hexdigest()[:16]
+
+    def digests(self, step: int = 1) -> list[str]:
+        """A short digest of each example, or of every `step`-th."""
+        return [f"{zlib.crc32(example.tobytes()):08x}" for example in self.x.numpy()[::step]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

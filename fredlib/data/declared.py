@@ -16,13 +16,14 @@ import pandas as pd
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.utils.data import Dataset as TorchDataset
 
 from fredlib.data import Dataset, Split, is_named, load_dataset, tables
 from fredlib.data.arrays import KEY_SCHEMES, as_array, channels_first, open_npz, pairs_of
 from fredlib.data.folders import images_under
 from fredlib.data.normalisation import source_scale
 from fredlib.data.pictures import Picture, decode_picture
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.errors import FredlibError, reading
 
 logger = logging.getLogger(__name__)
 
@@ -87,20 +88,16 @@ def _training_rows(source: Any, schema: Declaration) -> tuple[Tensor, Sequence[A
             for (x, y), _ in KEY_SCHEMES:
                 if x in source and y in source:
                     return _array_rows(source[x], source[y], schema)
-        case torch.utils.data.Dataset():
+        case TorchDataset():
             return _item_rows(source, schema)
-        case (train, test) if _is_split(train) and type(train) is type(test):
-            return _training_rows(train, schema)
+        case (pd.DataFrame(), pd.DataFrame()) | (TorchDataset(), TorchDataset()):
+            return _training_rows(source[0], schema)
         case ((x, y), (_, _)) | (x, y, _, _) | (x, y):
             return _array_rows(x, y, schema)
     raise FredlibError(
         "give private data as (x, y) arrays, a dict or .npz file with x and y, a torch Dataset, a "
         "folder of classes, a CSV file or a DataFrame"
     )
-
-
-def _is_split(source: Any) -> bool:
-    return isinstance(source, torch.utils.data.Dataset | pd.DataFrame)
 
 
 def _array_rows(x: Any, y: Any, schema: Declaration) -> tuple[Tensor, Sequence[Any]]:
@@ -131,7 +128,7 @@ def _examples(x: Any) -> Tensor:
 def _item_rows(items: Any, schema: Declaration) -> tuple[Tensor, Sequence[Any]]:
     def read(example: Any) -> Tensor:
         if isinstance(example, Image.Image):
-            return source_scale(_pictures([example], schema))
+            return _pictures([example], schema)
         return source_scale(_examples(as_array(example)[None]))
 
     pairs = pairs_of(items)
@@ -156,10 +153,11 @@ def _pictures(pictures: Sequence[Picture], schema: Declaration) -> Tensor:
             "height, width), or (1, height, width) for grey"
         )
     channels, height, width = schema.shape
-    x = torch.empty(len(pictures), 3, height, width, dtype=torch.uint8)
+    x = torch.empty(len(pictures), channels, height, width)  # floats, whatever their bits
     for row, picture in zip(x, pictures, strict=True):
-        row.copy_(decode_picture(picture, (width, height))[0])
-    return x if channels == 3 else x.float().mean(1, keepdim=True).round().byte()
+        rgb = source_scale(torch.from_numpy(decode_picture(picture, (width, height))))
+        row.copy_(rgb.movedim(-1, 0) if channels == 3 else rgb.mean(-1))
+    return x
 
 
 def _table_rows(source: Any, schema: Declaration) -> tuple[Tensor, Sequence[Any]]:
@@ -171,13 +169,9 @@ def _table_rows(source: Any, schema: Declaration) -> tuple[Tensor, Sequence[Any]
     frame = source
     if not isinstance(source, pd.DataFrame):
         wanted = [*schema.categories(), schema.label_column]
-        try:  # a fixed dialect, since a guessed one could turn on a single row
+        # A fixed dialect, since a guessed one could turn on a single row.
+        with reading(source, "no UTF-8 text with commas and these columns, so give a DataFrame"):
             frame = pd.read_csv(source, dtype=str, na_filter=False, usecols=wanted, index_col=False)
-        except (OSError, ValueError) as error:
-            raise FredlibError(
-                f"cannot read {source} as UTF-8 text with commas and a header ({error}); "
-                "read any other table into a DataFrame"
-            ) from error
     return _features(frame, schema), _column(frame, schema.label_column).tolist()
 
 

@@ -1,6 +1,7 @@
 """A user's pictures, in one folder per class."""
 
 import logging
+import os
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -10,7 +11,8 @@ import torch
 
 from fredlib.data.dataset import Dataset, Split
 from fredlib.data.pictures import SUFFIXES, Picture, stack_pictures
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime import progress
+from fredlib.runtime.errors import FredlibError, reading
 
 SPLIT_NAMES = {
     "train": ("train", "training"),
@@ -25,13 +27,11 @@ Listing = dict[str, list[Path]]
 logger = logging.getLogger(__name__)
 
 
-def from_folder(folder: Path, size: int | None = None) -> Dataset:
-    """Read `folder/<class>/...`, or `folder/<split>/<class>/...`."""
+def from_folder(folder: Path, size: int | None = None, legacy: bool = False) -> Dataset:
+    """Read `folder/<class>/...` or `folder/<split>/<class>/...`, as `stack_pictures` does."""
     name, skipped = folder.resolve().name, list[Path]()
-    try:
+    with reading(folder):
         found = {split: _list_classes(path, skipped) for split, path in _splits(folder, skipped)}
-    except OSError as error:
-        raise FredlibError(f"cannot list {error.filename}: {error.strerror}") from error
     if skipped:
         logger.warning(
             "Left out %d files or folders that are not images in a class's folder, such as %s.",
@@ -48,7 +48,7 @@ def from_folder(folder: Path, size: int | None = None) -> Dataset:
         for split, listing in listings.items()
     }
     files: list[Picture] = [file for pairs in samples.values() for file, _ in pairs]
-    images = stack_pictures(files, size, name).split([len(pairs) for pairs in samples.values()])
+    images = stack_pictures(files, size, name, legacy).split(list(map(len, samples.values())))
     splits = {
         split: Split(x, torch.tensor([label for _, label in pairs]))
         for (split, pairs), x in zip(samples.items(), images, strict=True)
@@ -64,25 +64,29 @@ def from_folder(folder: Path, size: int | None = None) -> Dataset:
 def _splits(folder: Path, skipped: list[Path]) -> list[tuple[str, Path]]:
     """The split folders, or `folder` itself as the training split.
 
-    A folder called "train" that holds images and no folders is a class: of trains.
+    A folder called "train" is a class, of trains, if it has no folders or is one among several.
     """
-    entries, splits = _entries(folder), dict[str, Path]()
+    inner = {path: {each.name for each in _folders(path)} for path in _folders(folder)}
+    splits = {}
     for split, names in SPLIT_NAMES.items():
-        named = [path for path in entries if path.is_dir() and _is_called(path, names)]
-        named = [p for p in named if p.name.lower() in names or _has_folders(p)]
+        named = [p for p in inner if p.name.lower() in names or (inner[p] and _is_called(p, names))]
         if len(named) > 1:
             raise FredlibError(f"{folder} has both {named[0].name} and {named[1].name}; keep one")
         if named:
             splits[split] = named[0]
-    if not any(map(_has_folders, splits.values())):
-        if {"train", "test"} <= splits.keys():
-            raise FredlibError(f"{splits['train']} needs a folder for each class")
-        _refuse_hidden_splits([path for path in entries if path.is_dir()])
+    nested = [path for path in splits.values() if inner[path]]
+    if not nested and {"train", "test"} <= splits.keys():
+        raise FredlibError(f"{splits['train']} needs a folder for each class")
+    others = [p for p in inner if nested and p not in splits.values() and any(images_under(p, []))]
+    if not nested or (len(splits) == 1 and len(others) > 1):
+        _refuse_hidden_splits(inner, warn=bool(nested))
         return [("train", folder)]
-    others = [path for path in entries if path not in splits.values()]
-    if "train" not in splits and any(path.is_dir() for path in others):
-        raise FredlibError(f"{folder} has a test or validation folder, but none called train")
-    skipped += others
+    if others and (len(splits) == 1 or "train" not in splits):
+        raise FredlibError(
+            f"{folder} has both {nested[0].name} and {others[0].name}. If they are splits, call "
+            "them train and test; if they are classes, move all into a new folder called train"
+        )
+    skipped += [Path(entry) for entry in _entries(folder) if Path(entry) not in splits.values()]
     return list(splits.items())
 
 
@@ -91,49 +95,49 @@ def _is_called(folder: Path, names: tuple[str, ...]) -> bool:
     return any(word in names for word in re.split(r"[\W_]|set$|data$", folder.name.lower()))
 
 
-def _has_folders(folder: Path) -> bool:
-    return any(entry.is_dir() for entry in _entries(folder))
-
-
-def _refuse_hidden_splits(classes: list[Path]) -> None:
-    inner = [{entry.name for entry in _entries(path) if entry.is_dir()} for path in classes]
-    for path, names in zip(classes, inner, strict=True):
+def _refuse_hidden_splits(inner: dict[Path, set[str]], warn: bool) -> None:
+    for path, names in inner.items():
         if {"train", "test"} <= {name.lower() for name in names}:
             raise FredlibError(
                 f"{path} has its own train and test folders; arrange them as train/{path.name} "
                 f"and test/{path.name}, or if {path.name} is no class, give that folder"
             )
-    if len(inner) > 1 and len(inner[0]) > 1 and all(names == inner[0] for names in inner):
+    if warn or (len(inner) > 1 and len(set.intersection(*inner.values())) > 1):
         logger.warning(
             "The classes are taken to be %s. If those are splits, call them train, val and test.",
-            [path.name for path in classes],
+            [path.name for path in inner],
         )
 
 
 def _list_classes(folder: Path, skipped: list[Path]) -> Listing:
-    listing = {}
-    for entry in _entries(folder):
-        if entry.is_dir() and (files := list(images_under(entry, skipped))):
-            listing[unicodedata.normalize("NFC", entry.name)] = files  # macOS splits accents off
+    listing, entries = {}, _entries(folder)
+    for entry in (entries[n] for n in progress.steps(f"listing {folder.name}", len(entries))):
+        if entry.is_dir() and (files := list(images_under(Path(entry), skipped))):
+            name = os.fsencode(entry.name).decode(errors="backslashreplace")  # it may be Latin-1
+            listing[unicodedata.normalize("NFC", name)] = files  # macOS splits accents off
         else:
-            skipped.append(entry)
+            skipped.append(Path(entry))
     return listing
 
 
 def images_under(folder: Path, skipped: list[Path]) -> Iterator[Path]:
     """The pictures at any depth, in order. Other files are added to `skipped`."""
     for entry in _entries(folder):
-        if entry.is_dir() and not entry.is_symlink():  # a link could lead in a circle
-            yield from images_under(entry, skipped)
-        elif entry.suffix.lower() in SUFFIXES:
-            yield entry
+        if entry.is_dir(follow_symlinks=False):  # a link could lead in a circle
+            yield from images_under(folder / entry.name, skipped)
+        elif entry.name.lower().endswith(SUFFIXES):
+            yield folder / entry.name
         else:
-            skipped.append(entry)
+            skipped.append(folder / entry.name)
 
 
-def _entries(folder: Path) -> list[Path]:
-    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
-    return sorted((path for path in visible if path.name.lower() not in LITTER), key=str)
+def _folders(folder: Path) -> list[Path]:
+    return [Path(entry) for entry in _entries(folder) if entry.is_dir()]
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    visible = (e for e in os.scandir(folder) if e.name[0] != "." and e.name.lower() not in LITTER)
+    return sorted(visible, key=lambda entry: entry.name)
 
 
 def _class_names(folder: Path, listings: dict[str, Listing]) -> tuple[str, ...]:

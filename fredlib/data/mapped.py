@@ -6,6 +6,7 @@ import tempfile
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,12 +60,13 @@ def packed(
     `identity` is whatever the images depend on; a change in it makes a new file.
     """
     path = root / "packed" / f"{name}-{fingerprint({'shape': list(shape), **identity})}.npy"
-    if not path.exists():
-        header = {"descr": "|u1", "fortran_order": False, "shape": tuple(shape)}
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            np.lib.format.write_array_header_1_0(file, header)
-            for image in images:
-                file.write(np.moveaxis(image, -1, 0).tobytes())
+    with suppress(FileNotFoundError, ValueError, EOFError):  # a file that was cut is made again
+        return as_tensor(np.load(path, mmap_mode="r"))
+    header = {"descr": "|u1", "fortran_order": False, "shape": tuple(shape)}
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for image in images:
+            file.write(np.moveaxis(image, -1, 0).tobytes())
     return as_tensor(np.load(path, mmap_mode="r"))
 
 
@@ -86,11 +88,8 @@ class MappedNpz(Mapping[str, Any]):
     def __getitem__(self, key: str) -> Any:
         entry = self.arrays.zip.NameToInfo.get(f"{key}.npy") or self.arrays.zip.getinfo(key)
         with self.arrays.zip.open(entry) as member:
-            old = np.lib.format.read_magic(member) == (1, 0)
-            read = (
-                np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-            )
-            shape, fortran, dtype = read(member)
+            version = min(2, np.lib.format.read_magic(member)[0])
+            shape, fortran, dtype = getattr(np.lib.format, f"read_array_header_{version}_0")(member)
             header_bytes, size = member.tell(), math.prod(shape) * dtype.itemsize
         if size > entry.file_size and not dtype.hasobject:
             raise ValueError(f"{key} is cut short of its shape {shape}")

@@ -85,13 +85,11 @@ class Normalisation:
         return self.unwhiten(x) * _per_channel(self.std, x) + _per_channel(self.mean, x)
 
     def display_range(self) -> tuple[float, float]:
-        """Black and white: 0 and 1 if the source may lie there, else 3 deviations off the mean."""
-        if (self.std.square() <= self.mean * (1 - self.mean) + 1e-3).all() or self._is_identity():
+        """Black and white: 0 and 1 if the source may fill that, else 3 deviations off the mean."""
+        fits = (self.std.square() <= self.mean * (1 - self.mean) + 1e-3).all()
+        if (fits and self.std.max() > 0.01) or ((self.mean == 0) & (self.std == 1)).all():
             return 0.0, 1.0
         return float((self.mean - 3 * self.std).min()), float((self.mean + 3 * self.std).max())
-
-    def _is_identity(self) -> bool:
-        return bool((self.mean == 0).all() and (self.std == 1).all())
 
 
 def _per_channel(values: Tensor, like: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Brings images to one size: a named set's files as they are decoded, or a set in memory."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,18 +14,15 @@ from torch import Tensor
 from fredlib.data.dataset import Dataset, Split
 from fredlib.data.mapped import concatenate, packed
 from fredlib.runtime import progress
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.errors import FredlibError, reading
 
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".webp")
 
 
 def decode(file: Path | BinaryIO, name: object, size: int, squash: bool = False) -> np.ndarray:
     """RGB uint8 (size, size, 3): the central square, or with `squash` the whole image."""
-    try:
-        with Image.open(file) as opened:
-            image = opened.convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise FredlibError(f"cannot decode {name} as an image: {error}") from error
+    with reading(name, "no image that can be decoded"), Image.open(file) as opened:
+        image = opened.convert("RGB")
     resize = Image.Image.resize if squash else ImageOps.fit
     return np.asarray(resize(image, (size, size), Image.Resampling.BILINEAR))
 
@@ -52,14 +49,8 @@ def read_images(
     """Files under `root`, decoded once and mapped from then on."""
     paths = [path for path, _ in samples]
     files = [(path.relative_to(root).as_posix(), path.stat().st_size) for path in paths]
-
-    def images() -> Iterator[np.ndarray]:
-        for index in progress.steps(f"decoding {name}", len(paths)):
-            yield decode(paths[index], paths[index], size, squash)
-
-    x = packed(
-        root, name, {"files": files, "squash": squash}, (len(paths), 3, size, size), images()
-    )
+    images = progress.in_threads(f"decoding {name}", lambda p: decode(p, p, size, squash), paths)
+    x = packed(root, name, {"files": files, "squash": squash}, (len(paths), 3, size, size), images)
     return Split(x, torch.tensor([label for _, label in samples]))
 
 

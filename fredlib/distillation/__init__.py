@@ -40,6 +40,8 @@ __all__ = [
 
 # Checking a step's loss makes the host wait for the device, so a GPU is checked less often.
 GPU_STEPS_BETWEEN_CHECKS = 25
+#: A file keeps the digests of this many of a user's training examples.
+TRAIN_SAMPLE = 6
 
 logger = logging.getLogger(__name__)
 logger.addFilter(lambda _: processes.is_first())  # the others would say the same
@@ -90,6 +92,9 @@ def distill(
     if dataset.is_regression and not LOSSES[plan.run.loss].handles_regression:
         raise FredlibError(f"{plan.run.loss} needs classes; for a regression use loss='elbo'")
     problem = pose_problem(plan, dataset, Hardware.of(device, engine))
+    if all((batch == dataset.train.x[0]).all() for batch in dataset.train.x.split(256)):
+        hint = "; what is transparent is read as white" if len(dataset.shape) == 3 else ""
+        raise FredlibError(f"the training examples of {dataset.name} are all equal{hint}")
     identity = plan.as_json() | {"revisions": plan.revisions()}
     if checkpoint is not None:
         identity["the data's checksum"] = dataset.train.checksum
@@ -114,9 +119,11 @@ def distill(
         done = loop.done
         save = saved.due() or done == steps
         if (save or done % between_checks == 0) and not loop.check():
+            cause = f"too large an lr ({loop.lr:g})"
+            if done == 1 and plan.run.lr is None:  # a default first step is a small one
+                cause = "that the examples are blank or nearly all equal"
             raise Diverged(
-                f"the run diverged by step {done} of {steps}; "
-                f"the likely cause is too large an lr ({loop.lr:g})",
+                f"the run diverged by step {done} of {steps}; the likely cause is {cause}",
                 package(plan, dataset, loop),
             )
         if save:
@@ -185,6 +192,8 @@ def package(plan: Plan, data: Dataset, loop: Loop) -> Distilled:
     settings |= data.schema.as_json()
     if data.held_out:  # lets `evaluate` know this source again
         settings["train_checksum"] = data.held_out
+    if data.held_out or data.inferred:  # and notice its examples in any other
+        settings["train_sample"] = data.train.digests(-(-len(data.train) // TRAIN_SAMPLE))
     return Distilled(
         type(final)(final.settings, final.layout, stored),
         data.classes,

@@ -8,6 +8,9 @@ from typing import Any
 import torch
 
 from fredlib.data import Dataset, Split, is_named, load_dataset, tables
+from fredlib.data.folders import from_folder
+from fredlib.data.mapped import concatenate
+from fredlib.data.schema import TableSchema, match
 from fredlib.distilled import Distilled
 from fredlib.runtime.errors import FredlibError
 
@@ -21,78 +24,82 @@ def load_test_data(
     distilled: Distilled, source: Any, size: int | None, label_column: str | int | None
 ) -> Dataset:
     """A source's test split. Without one: what `distill` held out of it, or else all of it."""
-    settings, is_path = distilled.settings, isinstance(source, str | os.PathLike)
+    settings, regression = distilled.settings, distilled.is_regression
     size = size or settings.get("size") or folder_size(source, distilled.shape)
-    if label_column is None and tables.is_table(source):
-        label_column = distilled.schema.label_column
-    regression = distilled.is_regression
-
-    def load() -> Dataset:
-        return load_dataset(source, size=size, label_column=label_column, regression=regression)
-
-    if isinstance(source, Dataset) or (isinstance(source, str) and is_named(source)):
-        return load()
-    same_name = is_path and settings.get("data") in (Path(source).stem, Path(source).resolve().name)
-    try:
-        data = None if is_path and tables.is_table(source) and not same_name else load()
-    except FredlibError:
-        if same_name or not tables.is_table(source):
-            raise
-        data = None  # a test table need not be fit for training
-    if data and data.held_out in (None, settings.get("train_checksum")):
-        return data
-    if data and same_name:
+    checksum, sample = settings.get("train_checksum"), settings.get("train_sample")
+    if tables.is_table(source) or tables.frames_of(source)[1]:
+        gaps = torch.full((distilled.shape[0],), torch.nan)
+        data = tables.as_test_table(source, label_column, regression, distilled.schema, gaps)
+        train, test = tables.with_medians(*as_task_of(distilled, data).test.hold_out(1 / 5))
+        if train.checksum == checksum:
+            return Dataset(data.name, train, test, distilled.classes)
+        x, y = data.test.x, data.test.y
+        if missing := int(x.isnan().sum()):
+            logger.warning("%s has %d missing values; each gets the mean.", data.name, missing)
+        x = x.where(~x.isnan(), distilled.normalisation.mean)
+    else:
+        if checksum and not sample and _is_folder(source):  # it was distilled by fredlib 0.1
+            data = from_folder(Path(source).expanduser(), size, legacy=True)
+        else:
+            data = load_dataset(source, size=size, label_column=label_column, regression=regression)
+        if isinstance(source, Dataset) or data.held_out in (None, checksum):
+            return data
+        y, parts = torch.cat([data.train.y, data.test.y]), (data.train.x, data.test.x)
+        batches = (batch for part in parts for batch in part.split(1024))
+        x = concatenate(batches, (len(y), *data.shape), data.test.x.dtype)
+    whole = Split(x, y)
+    # A file without a sample of its training examples leaves only the name to raise a doubt.
+    if set(sample).intersection(whole.digests()) if sample else data.name == settings.get("data"):
         logger.warning(
-            "%s may have changed since it was distilled. If so, its held-out fifth now includes "
-            "training examples, and the score is too high.",
+            "All of %s is the test split, but it looks like the training data, which may have "
+            "changed since they were distilled. If so, the score is too high.",
             data.name,
         )
-        return data
-    logger.warning("This is not the source that was distilled, so all of it is the test split.")
-    if data is None or tables.is_table(source):
-        gaps = distilled.normalisation.mean
-        return tables.as_test_table(source, label_column, regression, settings, gaps)
-    whole = Split(torch.cat([data.train.x, data.test.x]), torch.cat([data.train.y, data.test.y]))
+    else:
+        logger.warning("This is not the source that was distilled, so all of it is the test split.")
     return Dataset.test_only(data.name, whole, data.classes)
+
+
+def _is_folder(source: Any) -> bool:
+    is_path = isinstance(source, str | os.PathLike) and not is_named(str(source))
+    return is_path and Path(source).expanduser().is_dir()
 
 
 def folder_size(source: Any, shape: tuple[int, ...]) -> int | None:
     """The `size` at which a user's folder matches square images of this shape."""
-    is_folder = isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir()
-    is_square = len(shape) == 3 and shape[1] == shape[2]
-    return shape[1] if is_folder and is_square and not is_named(str(source)) else None
+    return shape[1] if _is_folder(source) and len(shape) == 3 and shape[1] == shape[2] else None
 
 
 def as_task_of(distilled: Distilled, data: Dataset) -> Dataset:
     """The data with the set's own class numbers, after checking that the two belong together."""
-    x, ours, theirs = data.test.x, distilled.classes, data.classes
+    x, y, ours, theirs = data.test.x, data.test.y, distilled.classes, data.classes
     if distilled.shape == (3, *data.shape[1:]) and data.shape[0] == 1 and x.dim() == 4:
         x = x.expand(-1, 3, -1, -1)  # grey pictures, for a set in colour
-    by_name = not data.is_regression and set(theirs) <= set(ours)
-    if distilled.shape != x.shape[1:] or not (by_name or len(ours) == len(theirs)):
+    found = [] if data.is_regression or theirs == ours else match(theirs, ours)
+    strange = [name for name, number in zip(theirs, found, strict=False) if number < 0][:5]
+    in_order = len(ours) == len(theirs) and all(at in (-1, n) for n, at in enumerate(found))
+    if distilled.shape != x.shape[1:] or not (in_order or (found and not strange)):
         raise FredlibError(
-            f"the set has {len(ours)} classes of shape {distilled.shape}, "
-            f"but {data.name} has {len(theirs)} of shape {data.shape}"
+            f"the set has {len(ours)} classes of shape {distilled.shape}, but {data.name} has "
+            f"{len(theirs)} of shape {data.shape}" + (f", such as {strange}" if strange else "")
         )
-    _check_columns(distilled, data)
-    y = data.test.y
-    if by_name:
-        y = torch.tensor([ours.index(name) for name in theirs])[y]
-    elif any(name in ours and ours.index(name) != n for n, name in enumerate(theirs)):
-        raise FredlibError(f"the set has the classes {ours}, but {data.name} has {theirs}")
-    elif not data.is_regression:
-        logger.warning("%s names its classes differently; they are matched by number.", data.name)
+    _check_columns(distilled.schema, data)
+    if strange:
+        logger.warning("%s has other classes, such as %s; all go by number.", data.name, strange)
+    elif found:
+        y = torch.tensor(found)[y]
     sample = distilled.normalisation(x[:256])
     if sample.abs().median() > USUAL_SCALE or 0 < sample.std() < 1 / USUAL_SCALE**2:
         logger.warning("%s is not on the set's scale. Is one 0-1 and the other 0-255?", data.name)
     return Dataset.test_only(data.name, Split(x, y), ours)
 
 
-def _check_columns(distilled: Distilled, data: Dataset) -> None:
-    names, categories = distilled.schema.columns, distilled.schema.categories
-    for ours, theirs in zip(names, data.columns, strict=False):
-        if ours.casefold() != theirs.casefold():
+def _check_columns(schema: TableSchema, data: Dataset) -> None:
+    """A table that was loaded by itself has its own columns and categories."""
+    found = match(data.columns, schema.columns)
+    for n, (ours, theirs) in enumerate(zip(schema.columns, data.columns, strict=False)):
+        if ours != theirs and found[n] != n:
             raise FredlibError(f"{data.name} has the column {theirs!r} where the set has {ours!r}")
-    for name, known, found in zip(names, categories, data.categories, strict=False):
-        if any(categories) and known != found:
+    for name, known, own in zip(schema.columns, schema.categories, data.categories, strict=False):
+        if match(own, known) != list(range(len(known))):
             raise FredlibError(f"column {name!r} of {data.name} has other categories than the set")

@@ -63,9 +63,11 @@ class Score(NamedTuple):
     @classmethod
     def of(cls, outputs: Tensor, y: Tensor) -> "Score":
         """A regression has no classes."""
-        labels = range(0 if y.is_floating_point() else outputs.shape[1])
-        members = (y == label for label in labels)
-        by_class = [score(outputs[each], y[each]) if each.any() else None for each in members]
+        if y.is_floating_point():
+            return cls(score(outputs, y), [])
+        hits = y[outputs.argmax(1) == y]
+        counts = (each.bincount(minlength=outputs.shape[1]).tolist() for each in (hits, y))
+        by_class = [100 * right / n if n else None for right, n in zip(*counts, strict=True)]
         return cls(score(outputs, y), by_class)
 
 

@@ -1,14 +1,19 @@
+import dataclasses
+import os
 import struct
 import zlib
 
 import numpy as np
 import pytest
 import torch
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 from torchvision.datasets import ImageFolder
 
 from fredlib import FredlibError, distill, evaluate, load_dataset
+from fredlib.data.folders import from_folder
+from fredlib.data.pictures import decode_picture
 from fredlib.evaluation.held_out import load_test_data
+from fredlib.losses import LOSSES
 
 GREY = np.random.default_rng(0).integers(0, 256, (10, 24, 40), dtype=np.uint8)
 
@@ -157,14 +162,113 @@ def test_two_torch_datasets_agree_on_their_classes_by_name(tmp_path):
 
 def test_which_images_a_set_is_scored_on(tmp_path, caplog):
     small = distill(write(tmp_path / "photos"), size=8, steps=0)
-    assert len(load_test_data(small, tmp_path / "photos", None, None).test) == 2
-    assert (
-        len(load_test_data(small, write(tmp_path / "new", None, ("dog", "cat")), None, None).test)
-        == 10
-    )
+    assert len(load_test_data(small, write(tmp_path / "copy"), None, None).test) == 2
+    others = write(tmp_path / "new" / "photos", lambda image, path: image.rotate(90).save(path))
+    assert len(load_test_data(small, others, None, None).test) == 10
     assert "may have changed" not in caplog.text
-    Image.new("L", (9, 9)).save(tmp_path / "photos" / "cat" / "added.png")
-    load_test_data(small, tmp_path / "photos", None, None)
+    Image.new("L", (9, 9)).save(tmp_path / "copy" / "cat" / "added.png")
+    assert len(load_test_data(small, tmp_path / "copy", None, None).test) == 11
     assert "may have changed" in caplog.text
     with pytest.raises(FredlibError, match="but other has"):
         evaluate(small, write(tmp_path / "other", classes=("dog", "fox")))
+
+
+def test_a_narrow_band_of_sixteen_bits_survives_on_one_scale(tmp_path):
+    def write_band(root, low):
+        return write(root, lambda im, p: Image.fromarray(np.asarray(im, "u2") + low).save(p))
+
+    write_band(tmp_path / "all" / "train", 30_000), write_band(tmp_path / "all" / "test", 30_100)
+    data, ordered = load_dataset(tmp_path / "all"), np.concatenate([GREY[::2], GREY[1::2]])
+    for split, low in ((data.train, 30_000), (data.test, 30_100)):
+        np.testing.assert_array_equal((split.x[:, 0] * 65535).round() - low, ordered)
+    small = distill(data, "pixels", steps=0)
+    later = load_test_data(small, write_band(tmp_path / "later", 30_100), None, None)
+    assert torch.equal(later.test.x.flatten().sort()[0], data.test.x.flatten().sort()[0])
+    small.export(tmp_path / "out")
+    assert np.ptp(np.array(Image.open(tmp_path / "out" / "0_cat" / "0.png"))) > 100
+
+
+def test_eight_and_sixteen_bits_share_a_folder(tmp_path):
+    write(tmp_path / "test")
+    Image.new("I;16", (40, 24), 1000).save(tmp_path / "test" / "cat" / "deep.png")
+    Image.new("RGB", (40, 24), "red").save(tmp_path / "test" / "dog" / "red.png")
+    x = load_dataset(tmp_path).test.x
+    assert x[5].unique().tolist() == pytest.approx([1000 / 65535])
+    assert x[-1, :, 0, 0].tolist() == [1, 0, 0]
+    np.testing.assert_allclose(x[0, 1], GREY[0] / 255, atol=1e-7)
+
+
+def test_a_stack_of_pages_is_refused_but_a_phones_second_frame_is_not(tmp_path):
+    def pages(image, path):
+        form = {".tif": "TIFF", ".jpg": "MPO"}[path.suffix]
+        image.save(path, form, save_all=True, append_images=[image])
+
+    with pytest.raises(FredlibError, match=r"0\.tif: it has several pages"):
+        load_dataset(write(tmp_path / "stacks", pages, suffix=".tif"))
+    assert load_dataset(write(tmp_path / "phone", pages, suffix=".jpg")).shape == (1, 24, 40)
+
+
+@pytest.mark.parametrize("name", ["train", "test_tube", "val"])
+def test_a_class_that_is_called_like_a_split(tmp_path, name):
+    for each in (name, "car"):
+        write(tmp_path / each, classes=("new", "old"))
+    with pytest.raises(FredlibError, match=f"both {name} and car"):
+        load_dataset(tmp_path)
+    data = load_dataset(write(tmp_path, classes=("bus",)))
+    assert data.classes == ("bus", "car", name) and data.train.y.bincount().tolist() == [8] * 3
+
+
+def test_a_folder_name_that_is_not_utf_8(tmp_path):
+    try:
+        write(tmp_path, classes=(os.fsdecode(b"caf\xe9"), "tea"))
+    except OSError:
+        pytest.skip("this file system takes UTF-8 only")
+    assert load_dataset(tmp_path).classes == ("caf\\xe9", "tea")
+
+
+def test_blank_pictures_are_not_blamed_on_the_step_size(tmp_path):
+    def clear(image, path):
+        Image.merge("LA", [Image.new("L", image.size, 255), image]).save(path)
+
+    with pytest.raises(FredlibError, match="all equal; what is transparent is read as white"):
+        distill(write(tmp_path, clear), steps=1)
+
+
+def test_a_loss_that_fails_at_once_is_not_blamed_on_a_default_step_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(LOSSES["dm"], "__call__", lambda self, x, y, step: x.sum() * torch.nan)
+    with pytest.raises(FredlibError, match=r"step 1 of 2; .* examples are blank"):
+        distill(write(tmp_path), loss="dm", steps=2)
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """JPEG files that are large enough for threads, and for decoding at a reduced size."""
+
+    def enlarged(image, path):
+        image.resize((640, 384), Image.Resampling.BICUBIC).save(path, quality=95)
+
+    return write(tmp_path, enlarged, suffix=".jpg")
+
+
+def test_photos_come_in_order_and_close_to_a_whole_decoding(photos):
+    files = sorted(photos.glob("*/*.jpg"))
+    whole = [ImageOps.fit(Image.open(f), (24, 24), Image.Resampling.BILINEAR) for f in files]
+    expected = load_dataset((np.stack(whole), [file.parent.name for file in files]))
+    found = load_dataset(photos, size=24)
+    assert 0 < (found.train.x.float() - expected.train.x).abs().mean() < 6  # of 255, on noise
+    (photos / "dog" / "9.jpg").write_bytes(files[0].read_bytes()[:9000])
+    with pytest.raises(FredlibError, match=r"9\.jpg.*truncated"):
+        load_dataset(photos, size=24)
+
+
+def test_a_set_of_the_last_release_still_knows_its_photos(photos):
+    with Image.open(photos / "cat" / "0.jpg") as image:  # as that release decoded them
+        image.draft(None, (192, 192))
+        old = ImageOps.fit(image.convert("RGB"), (24, 24), Image.Resampling.BILINEAR)
+    np.testing.assert_array_equal(decode_picture(photos / "cat" / "0.jpg", (24, 24), True), old)
+    data = from_folder(photos, 24, legacy=True)
+    assert data.checksum != load_dataset(photos, size=24).checksum
+    small = distill(data, steps=0)
+    settings = {name: value for name, value in small.settings.items() if name != "train_sample"}
+    found = load_test_data(dataclasses.replace(small, settings=settings), photos, None, None)
+    assert found.test.checksum == data.test.checksum

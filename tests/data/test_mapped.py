@@ -54,3 +54,13 @@ def test_packing_happens_once_and_an_interrupted_one_leaves_nothing(root, pixels
     x = mapped.packed(root, "set", {}, (4, 3, 5, 6), [])
     assert torch.equal(x, torch.tensor(images).permute(0, 3, 1, 2))
     assert file_behind(x).startswith(str(root / "packed"))
+
+
+@pytest.mark.parametrize("kept", [0, 20, 200])
+def test_a_packed_file_that_was_cut_is_made_again(root, pixels, kept):
+    images = pixels(4, 5, 6, 3)
+    mapped.packed(root, "set", {}, (4, 3, 5, 6), images)
+    (path,) = (root / "packed").iterdir()
+    path.write_bytes(path.read_bytes()[:kept])
+    x = mapped.packed(root, "set", {}, (4, 3, 5, 6), images)
+    assert torch.equal(x, torch.tensor(images).permute(0, 3, 1, 2))

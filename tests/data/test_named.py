@@ -127,6 +127,9 @@ def test_tiny_imagenet_as_downloaded_or_rearranged(root):
         (folder / "val" / wnid).mkdir()
         (folder / f"val/images/val_{number}.JPEG").rename(folder / f"val/{wnid}/{number}.JPEG")
     assert load_dataset("tiny-imagenet").checksum == data.checksum
+    for wnid in ids:  # as the MTT code wants it
+        (folder / "val" / wnid).rename(folder / "val" / "images" / wnid)
+    assert load_dataset("tiny-imagenet").checksum == data.checksum
 
 
 def write_imagenet(folder, subsets):
@@ -164,7 +167,7 @@ def test_imagenet_squashes_or_crops_and_notices_changed_files(root, monkeypatch)
         patch.delattr(resizing, "decode")
         assert load_dataset("imagemeow", size=8).checksum == squashed.checksum
     (lion / "broken.JPEG").write_text("not an image")
-    with pytest.raises(FredlibError, match=r"cannot decode .*broken\.JPEG"):
+    with pytest.raises(FredlibError, match=r"cannot read .*broken\.JPEG"):
         load_dataset("imagemeow", size=8)
     (train / "n00000000").rmdir()
     with pytest.raises(FredlibError, match="has 999 folders"):

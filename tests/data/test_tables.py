@@ -204,3 +204,71 @@ def test_a_test_table_is_scored_whole_whatever_it_holds(people, tmp_path):
 def test_a_pair_of_frames_is_matched_by_name(people):
     data = load_dataset((people[:60], people[60:].iloc[:, ::-1]))
     assert data.test.x[:, 0].tolist() == people.income[60:].tolist() and len(data.train) == 60
+
+
+@pytest.mark.parametrize("ending", ["csv.gz", "CSV.BZ2", "csv.xz", "csv.zip", "parquet"])
+def test_parquet_and_compressed_text_equal_the_frame(people, tmp_path, ending):
+    path = tmp_path / f"people.{ending}"
+    (people.to_parquet if ending == "parquet" else people.to_csv)(path, index=False)
+    assert load_dataset(path).checksum == load_dataset(people).checksum
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(FredlibError, match=f"damaged, or no .{ending.split('.')[-1]} file"):
+        load_dataset(path)
+
+
+def test_a_cover_sheet_is_passed_over(people, tmp_path, caplog):
+    with pd.ExcelWriter(tmp_path / "study.xlsx") as book:
+        pd.DataFrame({"Title": ["Author"], "A study": ["Me"]}).to_excel(book, sheet_name="Cover")
+        pd.DataFrame().to_excel(book, sheet_name="Empty")
+        people.to_excel(book, sheet_name="Data", index=False)
+        pd.concat([people] * 2).to_excel(book, sheet_name="Raw", index=False)
+    assert load_dataset(tmp_path / "study.xlsx").checksum == load_dataset(people).checksum
+    assert "only 'Data' is read" in caplog.text
+
+
+def test_a_file_of_another_kind_is_not_called_a_broken_npz(tmp_path):
+    (tmp_path / "data.json").write_text("{}")
+    with pytest.raises(FredlibError, match=r"give a folder of images, or a \.npz, \.csv"):
+        load_dataset(tmp_path / "data.json")
+
+
+CODES = np.random.default_rng(0).permutation(80) * 7 + 310_000
+HEADERS = "PATIENTID, patient-id, Id., case no., Row #, UUID, Sample code number, Subject, MRN"
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        *((header, CODES) for header in HEADERS.split(", ")),
+        ("visit date", 45_000 + CODES % 1000),
+        ("visitorID", CODES.astype(float)),
+        ("patient_id", np.minimum(CODES, 310_400)),
+        ("thing", [f"PC {code}" if code % 4 == 0 else code for code in CODES]),
+        ("thing", [f"{code}A" if code % 10 == 0 else code for code in CODES]),
+    ],
+)
+def test_an_identifier_is_left_out_and_said_to_be(people, load, caplog, header, cells):
+    frame = people.copy()
+    frame.insert(2, header, cells)
+    for data in (load_dataset(frame), load(frame.to_csv(index=False))):
+        assert data.columns == ("income", "colour") and f"['name', {header!r}]" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("lipid", CODES), ("NO", CODES / 8), ("store id", CODES % 3), ("Reynolds number", CODES)],
+)
+def test_a_measurement_is_no_identifier(people, header, cells):
+    data = load_dataset(people.assign(**{header: cells}), label_column="kind")
+    assert data.columns == ("income", "colour", header)
+
+
+def test_shuffled_row_numbers_are_left_out(people):
+    frame = people.assign(name=range(80)).sample(frac=1, random_state=0)
+    assert load_dataset(frame).columns == ("income", "colour")
+
+
+def test_measurements_with_units_are_not_taken_for_codes(people):
+    weights = [f"{code} kg" if code % 4 == 0 else code for code in CODES]
+    with pytest.raises(FredlibError, match="kg', which is not a finite number"):
+        load_dataset(people.assign(income=weights))

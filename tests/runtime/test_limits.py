@@ -1,5 +1,6 @@
 """A small file that claims to be vast is refused before memory is set aside for it."""
 
+import gzip
 import io
 import zipfile
 
@@ -46,6 +47,9 @@ def test_archives(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "ARCHIVE_BYTES", 1000)
     with pytest.raises(FredlibError, match="unpacks to"):
         fredlib.import_distilled(tmp_path / "images.pt")
+    (tmp_path / "table.csv.gz").write_bytes(gzip.compress(b"1,a\n" * 10**5))
+    with pytest.raises(FredlibError, match="unpacks to at least 1,001 bytes"):
+        fredlib.load_dataset(tmp_path / "table.csv.gz")
 
 
 @pytest.mark.parametrize("option", ["size", "ipc"])

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from fredlib.data import tables
-from fredlib.data.arrays import from_arrays, from_npz
+from fredlib.data.arrays import from_arrays, from_npz, with_names
 from fredlib.data.dataset import Dataset
 from fredlib.data.named import imagenet, lsun, planted, shifted, voxels
 from fredlib.data.normalisation import Normalisation
@@ -42,29 +42,13 @@ class Source:
     table: bool = False
 
 
-def _torchvision(reader: str) -> Reader:
-    def read(root: Path) -> Dataset:
-        from torchvision import datasets  # slow to import, and often not needed
+def _torchvision(reader: str, root: Path) -> Dataset:
+    from torchvision import datasets  # slow to import, and often not needed
 
-        splits = [getattr(datasets, reader)(root, train, download=True) for train in (True, False)]
-        return from_arrays(reader, *((split.data, split.targets) for split in splits))
-
-    return read
-
-
-def _cifar100(root: Path) -> Dataset:
-    from torchvision.datasets import CIFAR100
-
-    splits = [CIFAR100(root, train, download=True) for train in (True, False)]
-    data = from_arrays("cifar100", *((split.data, split.targets) for split in splits))
-    return dataclasses.replace(data, classes=tuple(splits[0].classes))
-
-
-def _svhn(root: Path) -> Dataset:
-    from torchvision.datasets import SVHN
-
-    splits = [SVHN(root, split, download=True) for split in ("train", "test")]
-    return from_arrays("svhn", *((split.data, split.labels) for split in splits))
+    labels, *which = ("labels", "train", "test") if reader == "SVHN" else ("targets", True, False)
+    splits = [getattr(datasets, reader)(root, each, download=True) for each in which]
+    data = from_arrays(reader, *((split.data, getattr(split, labels)) for split in splits))
+    return with_names(data, splits[0].classes) if reader == "CIFAR100" else data
 
 
 def _breastmnist(_: Path) -> Dataset:
@@ -75,10 +59,6 @@ def _changed(name: str, change: Callable[[Dataset], Dataset], _: Path) -> Datase
     return change(load_named(name))
 
 
-def _sample(_: Path) -> Dataset:
-    return from_npz(Path(__file__).parents[1] / "bundled" / "fashion-mnist-sample.npz")
-
-
 def _digits(_: Path) -> Dataset:
     from sklearn.datasets import load_digits
 
@@ -87,8 +67,9 @@ def _digits(_: Path) -> Dataset:
     return from_arrays("digits", (x[:1437], y[:1437]), (x[1437:], y[1437:]))
 
 
+_SAMPLE = Path(__file__).parents[1] / "bundled" / "fashion-mnist-sample.npz"
 _GARMENTS = ("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat")
-_GARMENTS_AND_MORE = (*_GARMENTS, "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot")
+_FASHION = (*_GARMENTS, "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"), (0.2861,), (0.3530,)
 _CIFAR10 = (
     "airplane",
     "automobile",
@@ -103,21 +84,22 @@ _CIFAR10 = (
 )
 
 _CIFAR = (0.4914, 0.4822, 0.4465), (0.2023, 0.1994, 0.2010)
+_SVHN = (0.4377, 0.4438, 0.4728), (0.1980, 0.2010, 0.1970)
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 # The constants are those of FreD's official code, so that its learning rates carry over.
 SOURCES: dict[str, Source] = {
-    "fashion-mnist-sample": Source(_sample, _GARMENTS_AND_MORE, (0.2861,), (0.3530,)),
+    "fashion-mnist-sample": Source(lambda _: from_npz(_SAMPLE), *_FASHION),
     "digits": Source(_digits),
     "breast-cancer": Source(tables.breast_cancer, table=True),
     "ionosphere": Source(tables.ionosphere, table=True),
     "heart-disease": Source(tables.heart_disease, table=True),
-    "fashion-mnist": Source(_torchvision("FashionMNIST"), _GARMENTS_AND_MORE, (0.2861,), (0.3530,)),
-    "mnist": Source(_torchvision("MNIST"), (), (0.1307,), (0.3081,)),
-    "cifar10": Source(_torchvision("CIFAR10"), _CIFAR10, *_CIFAR),
-    "cifar100": Source(_cifar100, (), *_CIFAR),  # CIFAR-10's, as in the trajectory-matching code
+    "fashion-mnist": Source(partial(_torchvision, "FashionMNIST"), *_FASHION),
+    "mnist": Source(partial(_torchvision, "MNIST"), (), (0.1307,), (0.3081,)),
+    "cifar10": Source(partial(_torchvision, "CIFAR10"), _CIFAR10, *_CIFAR),
+    "cifar100": Source(partial(_torchvision, "CIFAR100"), (), *_CIFAR),  # as in the TM code
     "breastmnist": Source(_breastmnist, ("malignant", "normal or benign")),
-    "svhn": Source(_svhn, (), (0.4377, 0.4438, 0.4728), (0.1980, 0.2010, 0.1970)),
+    "svhn": Source(partial(_torchvision, "SVHN"), (), *_SVHN),
     "tiny-imagenet": Source(imagenet.read_tiny, (), *_IMAGENET),
     "lsun-10k": Source(partial(lsun.read_lsun, 10_000), (), *_IMAGENET, size=128),
     "lsun-25k": Source(partial(lsun.read_lsun, 25_000), (), *_IMAGENET, size=128),
@@ -177,7 +159,7 @@ def load_named(name: str, size: int | None = None) -> Dataset:
         ) from error
     except (OSError, RuntimeError) as error:
         raise FredlibError(
-            f"{name} is not in {root} and could not be fetched ({str(error).splitlines()[0]}). "
+            f"{name} is not whole in {root} and was not fetched ({str(error).splitlines()[0]}). "
             f"Put its files there, or {packed.name} with x_train, y_train, x_test and y_test; "
             "FREDLIB_DATA names another folder."
         ) from error

@@ -50,7 +50,7 @@ def read_corrupted_subset(
 
 
 def read_tiny(root: Path) -> Dataset:
-    """From `tiny-imagenet-200/`, as downloaded or with `val` sorted into a folder per class."""
+    """From `tiny-imagenet-200/`, as downloaded or with class folders in `val` or `val/images`."""
     train, val = (root / "tiny-imagenet-200" / split for split in ("train", "val"))
     classes = class_folders(train)
     if any((val / "images").glob("*.JPEG")):
@@ -61,7 +61,8 @@ def read_tiny(root: Path) -> Dataset:
         samples = [(val / "images" / row[0], classes.index(row[1])) for row in rows]
         samples.sort(key=lambda sample: (sample[1], sample[0]))  # the order of the other layout
     else:
-        samples = list_images(val, classes)
+        is_mtt = (val / "images" / classes[0]).is_dir()
+        samples = list_images(val / "images" if is_mtt else val, classes)
     training = read_images(root, "tiny-imagenet-train", list_images(train, classes), 64)
     test = read_images(root, "tiny-imagenet-val", samples, 64)
     return Dataset("tiny-imagenet", training, test, tuple(classes))

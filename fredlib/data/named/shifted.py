@@ -11,7 +11,7 @@ from fredlib.data.arrays import from_test_arrays
 from fredlib.data.dataset import Dataset, Split
 from fredlib.data.mapped import concatenate, packed
 from fredlib.runtime import progress
-from fredlib.runtime.errors import FredlibError, unknown
+from fredlib.runtime.errors import FredlibError, reading, unknown
 from fredlib.runtime.randomness import derive_seed
 
 CORRUPTIONS = (
@@ -119,7 +119,5 @@ def _corrupted_images(data: Dataset, variants: Variants, seed: int) -> Iterator[
 
 
 def _load(path: Path) -> np.ndarray:
-    try:
+    with path.open("rb"), reading(path, "no .npy array"):  # a missing file is for the caller
         return np.load(path, mmap_mode="r")
-    except (ValueError, EOFError) as error:
-        raise FredlibError(f"cannot read {path} as a .npy array: {error}") from error

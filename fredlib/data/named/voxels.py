@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fredlib.data.arrays import from_arrays
 from fredlib.data.dataset import Dataset, Split
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.errors import reading
 from fredlib.runtime.randomness import stream
 
 SIDE = 16
@@ -23,14 +23,11 @@ def read_mnist_3d(root: Path) -> Dataset:
     import h5py
 
     path = root / "3D-MNIST" / "full_dataset_vectors.h5"
-    with h5py.File(path, "r") as file:
-        try:
-            train, test = (
-                (file[f"X_{split}"][:].reshape(-1, 1, SIDE, SIDE, SIDE), file[f"y_{split}"][:])
-                for split in ("train", "test")
-            )
-        except (KeyError, ValueError) as error:
-            raise FredlibError(f"{path} does not hold 3D MNIST: {error}") from error
+    with h5py.File(path, "r") as file, reading(path, "not 3D MNIST"):
+        train, test = (
+            (file[f"X_{split}"][:].reshape(-1, 1, SIDE, SIDE, SIDE), file[f"y_{split}"][:])
+            for split in ("train", "test")
+        )
     return from_arrays("mnist-3d", train, test)
 
 
@@ -43,10 +40,8 @@ def voxel_digits(digits: Dataset) -> Dataset:
         parts = map(extrude, x.split(500), turns.split(500))
         return Split(torch.cat(list(parts)), split.y[:count])
 
-    train, test = (
-        solids(digits.train, TRAIN_COUNT, "train"),
-        solids(digits.test, TEST_COUNT, "test"),
-    )
+    train = solids(digits.train, TRAIN_COUNT, "train")
+    test = solids(digits.test, TEST_COUNT, "test")
     return Dataset(f"{digits.name}-3d-stand-in", train, test, digits.classes)
 
 

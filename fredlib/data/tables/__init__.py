@@ -2,22 +2,23 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
+from pandas.io.common import dedup_names
 
-from fredlib.data.arrays import from_arrays, from_test_arrays
+from fredlib.data.arrays import from_arrays
 from fredlib.data.dataset import Dataset, Split
+from fredlib.data.schema import TableSchema, match
 from fredlib.data.tables import columns
 from fredlib.data.tables.cells import SUFFIXES, read_cells
-from fredlib.runtime.errors import FredlibError, unknown
-
-if TYPE_CHECKING:
-    import pandas as pd
+from fredlib.runtime.errors import FredlibError, reading, unknown
 
 CURE = "name the column of classes with label_column, or pass regression=True"
 
@@ -27,21 +28,25 @@ logger = logging.getLogger(__name__)
 def is_table(source: Any) -> bool:
     """Whether `source` is the path of a table, or a DataFrame."""
     if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() in SUFFIXES
-    return _is_frame(source)
+        return os.fspath(source).lower().endswith(SUFFIXES) and not Path(source).is_dir()
+    return isinstance(source, pd.DataFrame)
 
 
-def _is_frame(source: Any) -> bool:
-    return hasattr(source, "iloc") and hasattr(source, "columns")
+def frames_of(source: Any) -> tuple[str, list[pd.DataFrame], int | None]:
+    """(name, a table or a training and a test table or none, the labels' position if known)."""
+    match source:
+        case (pd.DataFrame() as train, pd.DataFrame() as test) if test.shape[1] > 1:
+            return "table", [train, test], None
+        case ((pd.DataFrame() as x, y), (pd.DataFrame() as x_test, y_test)):
+            return "table", [_labelled(x, y), _labelled(x_test, y_test)], -1
+        case (pd.DataFrame() as x, y):
+            return "table", [_labelled(x, y)], -1
+        case str() | os.PathLike() if is_table(source):
+            return Path(source).stem, [read_cells(Path(source).expanduser())], None
+    return "table", [source] if is_table(source) else [], None
 
 
-def _named_frame(source: Any) -> tuple[str, "pd.DataFrame"]:
-    if _is_frame(source):
-        return "table", source
-    return Path(source).stem, read_cells(Path(source).expanduser())
-
-
-def _labelled(x: "pd.DataFrame", y: Any) -> "pd.DataFrame":
+def _labelled(x: pd.DataFrame, y: Any) -> pd.DataFrame:
     if len(x) != len(labels := np.ravel(y)):
         raise FredlibError(f"the table has {len(x)} rows but {len(labels)} labels")
     frame = x.copy()
@@ -49,45 +54,30 @@ def _labelled(x: "pd.DataFrame", y: Any) -> "pd.DataFrame":
     return frame
 
 
-def _from_two_frames(
-    train: "pd.DataFrame", test: "pd.DataFrame", label_column: str | int | None, regression: bool
-) -> Dataset:
-    import pandas as pd
-
-    if set(train.columns) != set(test.columns) or not train.columns.is_unique:
-        raise FredlibError("the training and the test table need the same, distinct column names")
-    return from_frame("table", pd.concat([train, test]), label_column, regression, len(train))
-
-
 def load_table(source: Any, label_column: str | int | None, regression: bool) -> Dataset | None:
     """The data set if `source` is a table, else `None`. A table's options refuse other sources."""
-    match source:
-        case (train, test) if _is_frame(train) and _is_frame(test) and test.shape[1] > 1:
-            return _from_two_frames(train, test, label_column, regression)
-        case ((x, y), (x_test, y_test)) if _is_frame(x) and _is_frame(x_test):
-            return _from_two_frames(_labelled(x, y), _labelled(x_test, y_test), -1, regression)
-        case (x, y) if _is_frame(x):
-            source, label_column = _labelled(x, y), -1
-    if is_table(source):
-        data = from_frame(*_named_frame(source), label_column, regression)
+    name, frames, label = frames_of(source)
+    if len(frames) == 2:
+        train, test = frames
+        test = test.iloc[:, _find(train.columns, test.columns, "the test table")]
+        both = pd.concat([train, test.set_axis(train.columns, axis=1)])
+        return from_frame(name, both, label or label_column, regression, len(train))
+    if frames:
+        data = from_frame(name, frames[0], label or label_column, regression)
         logger.warning("%s has no test split, so a fifth of its rows are held out.", data.name)
         return replace(data, held_out=data.train.checksum)
     if label_column is not None:
         raise FredlibError("label_column applies to a CSV file or a DataFrame")
     if not regression or (isinstance(source, Dataset) and source.is_regression):
         return None
-    if isinstance(source, tuple | list) and len(source) == 2:
-        try:
-            x, y = (np.asarray(part, dtype=np.float32) for part in source)
-        except (TypeError, ValueError) as error:
-            raise FredlibError(f"a regression needs (x, y) arrays of numbers: {error}") from error
-        return from_rows("arrays", x, y, "target")
-    raise FredlibError("regression applies to a CSV file, a DataFrame or (x, y) arrays")
+    with reading("a regression's source", "neither a table nor (x, y) arrays of numbers"):
+        x, y = (np.asarray(part, dtype=np.float32) for part in source)
+    return from_rows("arrays", x, y, "target")
 
 
 def from_frame(
     name: str,
-    frame: "pd.DataFrame",
+    frame: pd.DataFrame,
     label_column: str | int | None,
     regression: bool = False,
     training_rows: int | None = None,
@@ -96,29 +86,21 @@ def from_frame(
 
     A missing feature is filled with its column's median over the training split.
     """
-    if frame.shape[1] < 2:
-        raise FredlibError(
-            f"{name} needs a column of labels and at least one of features, "
-            "separated by commas, semicolons, tabs or bars"
-        )
-    label = _position(frame, label_column)
-    every = [frame.iloc[:, i] for i in range(frame.shape[1])]
-    marks, labels = columns.decimal_marks(frame), every[label]
-    y = columns.as_numbers(name, labels, marks) if regression else _classes(name, labels)
+    label, marks = _position(frame, label_column), columns.decimal_marks(frame)
+    labels, kept, left_out = frame.iloc[:, label], [], []
+    y = _labels(name, labels, marks, regression)
     if not regression:
         _check_classes(f"column {labels.name!r} of {name}", y)
-
-    kept, left_out = [], []
-    for position, column in enumerate(every):
+    for position, (title, column) in enumerate(frame.items()):
+        if position == label:
+            continue
         row_numbers = position == 0 and columns.counts_rows(column)
-        if position != label:
-            feature = None if row_numbers else columns.as_feature(name, column, marks)
-            if feature is None:
-                left_out.append(column.name)
-            else:
-                kept.append((str(column.name), feature))
+        if feature := not row_numbers and columns.as_feature(name, column, marks):
+            kept.append((str(title), feature))
+        else:
+            left_out.append(title)
     if not kept:
-        raise FredlibError(f"{name} has no features, only identifiers or free text: {left_out}")
+        raise FredlibError(f"{name} has no features beside its labels; left out were {left_out}")
     if left_out:
         logger.warning(
             "Left out of %s, as empty, identifiers, dates or free text: %s.", name, left_out
@@ -136,48 +118,59 @@ def as_test_table(
     source: Any,
     label_column: str | int | None,
     regression: bool,
-    like: Mapping[str, Any],
+    like: TableSchema | Mapping[str, Any],
     gaps: torch.Tensor,
 ) -> Dataset:
-    """Every row, read with another table's `columns` and `categories`, which `like` holds.
+    """Every row of a table, or of the second of two, with the columns and categories of `like`.
 
     A category that it lacks becomes all zeros, and a missing number that feature's value in `gaps`.
     """
-    name, frame = _named_frame(source)
-    label, marks = _position(frame, label_column), columns.decimal_marks(frame)
-    have = [(str(frame.columns[i]), frame.iloc[:, i]) for i in range(frame.shape[1]) if i != label]
-    by_name = {title.casefold(): column for title, column in have}
-    titles, blocks = like.get("columns") or [title for title, _ in have], []
-    for title, known in zip(titles, like.get("categories") or [()] * len(titles), strict=True):
-        if (column := by_name.get(title.casefold())) is None:
-            raise FredlibError(f"the set has a column {title!r}, but {name} has none")
-        blocks.append(
-            columns.as_text(column).to_numpy(str)[:, None] == np.array(known)
-            if known
-            else columns.as_numbers(name, column, marks)[:, None]
-        )
-    x, labels = torch.tensor(np.hstack(blocks, dtype=np.float32)), frame.iloc[:, label]
-    if x.shape[1] != len(gaps):
-        raise FredlibError(f"the set has {len(gaps)} features, but {name} has {x.shape[1]}")
-    x = x.where(~x.isnan(), gaps)
-    if not regression:
-        return from_test_arrays(name, (x, _classes(name, labels)))
-    y = torch.tensor(columns.as_numbers(name, labels, marks)).float()
-    if y.isnan().any():
-        raise FredlibError(f"{columns.place(name, labels, int(y.argmax()))} has no label")
-    return Dataset.test_only(name, Split(x, y), (str(labels.name),))
+    schema = like if isinstance(like, TableSchema) else TableSchema.from_json(dict(like))
+    name, (*_, frame), label = frames_of(source)
+    wanted, titles = schema.columns, list(map(str, frame.columns))
+    spare = [title for title, n in zip(titles, match(titles, wanted), strict=True) if n < 0]
+    if label_column is None:  # labels that came beside a frame had no name of their own
+        is_unnamed = schema.label_column == "label" and len(spare) == 1
+        label_column = spare[0] if is_unnamed else schema.label_column
+    label = _position(frame, label or label_column)
+    others = [n for n in range(len(titles)) if n != label]
+    nameless = all(map(str.isdecimal, wanted)) or all(isinstance(t, int) for t in frame.columns)
+    if wanted and not (nameless and len(spare) > 1 and len(others) == len(wanted)):
+        others = [others[n] for n in _find(wanted, [titles[n] for n in others], name)]
+    marks, labels = columns.decimal_marks(frame), frame.iloc[:, label]
+    blocks = [
+        columns.as_known_feature(name, frame.iloc[:, n], known, marks)
+        for n, known in zip(others, schema.categories or [()] * len(others), strict=True)
+    ]
+    if (width := sum(block.shape[1] for block in blocks)) != len(gaps):
+        raise FredlibError(f"the set has {len(gaps)} features, but {name} has {width}")
+    x = torch.tensor(np.hstack(blocks, dtype=np.float32))
+    y = _labels(name, labels, marks, regression)
+    classes, y = ([labels.name], y) if regression else np.unique(y, return_inverse=True)
+    rows = Split(x.where(~x.isnan(), gaps), torch.from_numpy(y))
+    return Dataset.test_only(name, rows, tuple(map(str, classes)))
 
 
-def _classes(name: str, column: "pd.Series") -> np.ndarray:
-    """Whole numbers if all labels are, so that they sort as such; else text."""
-    import pandas as pd
+def _find(wanted: Iterable[Any], titles: Iterable[Any], name: str) -> list[int]:
+    """Where each wanted column is. Equal names count in order, and no column stands for two."""
+    ours, theirs = (dedup_names(list(map(str, each)), False) for each in (wanted, titles))
+    uses = Counter(positions := match(ours, theirs))
+    for title, n in zip(ours, positions, strict=True):
+        if n < 0 or (uses[n] > 1 and theirs[n] != title):
+            raise FredlibError(f"the training table has a column {title!r}, but {name} has none")
+    return positions
 
+
+def _labels(name: str, column: pd.Series, marks: set[str], regression: bool) -> np.ndarray:
+    """Quantities; or classes, as whole numbers if all are, so that they sort as such, else text."""
     text = columns.as_text(column)
     numbers = pd.to_numeric(text, errors="coerce").to_numpy(float)
     missing = text.str.lower().isin(columns.MISSING).to_numpy()
-    numbered = np.isfinite(numbers[~missing]).all() and not missing.all()
+    numbered = regression or (np.isfinite(numbers[~missing]).all() and not missing.all())
     if (blank := missing if numbered else (text == "").to_numpy()).any():  # "NA" can be a name
         raise FredlibError(f"{columns.place(name, column, int(blank.argmax()))} has no label")
+    if regression:
+        return columns.as_numbers(name, column, marks).astype(np.float32)
     if not numbered or text.str.match(r"0\d").any():  # "1.0" is 1, but "01" is a code of its own
         return text.to_numpy(str)
     if (numbers != numbers.round()).any():
@@ -219,8 +212,7 @@ def from_rows(
         train, test = map(rows.take, torch.arange(len(rows)).tensor_split([training_rows]))
     if gaps := int(np.isnan(x).sum()):
         logger.warning("%s has %d missing values; each gets its column's median.", name, gaps)
-        medians = train.x.nanmedian(0).values.nan_to_num()
-        train, test = (Split(s.x.where(~s.x.isnan(), medians), s.y) for s in (train, test))
+        train, test = with_medians(train, test)
     if target is not None:
         return Dataset(name, train, test, (target,))
     if not len(test):
@@ -228,16 +220,20 @@ def from_rows(
     return from_arrays(name, *((s.x, values[s.y.numpy()]) for s in (train, test)))
 
 
-def _position(frame: "pd.DataFrame", label_column: str | int | None) -> int:
+def with_medians(train: Split, test: Split) -> list[Split]:
+    """Both splits, with the training split's median for each missing value."""
+    medians = train.x.nanmedian(0).values.nan_to_num()
+    return [Split(each.x.where(~each.x.isnan(), medians), each.y) for each in (train, test)]
+
+
+def _position(frame: pd.DataFrame, label_column: str | int | None) -> int:
     """A column by its name or else its position, counted from 0; the last by default."""
     names = [str(name) for name in frame.columns]
     wanted = "-1" if label_column is None else str(label_column).strip()
-    if wanted not in names:
-        wanted = next((name for name in names if name.casefold() == wanted.casefold()), wanted)
-    if label_column is not None and wanted in names:
+    if label_column not in (None, -1) and (found := match([wanted], names)[0]) >= 0:
         if names.count(wanted) > 1:
             raise FredlibError(f"several columns are called {wanted!r}; give a position instead")
-        return names.index(wanted)
+        return found
     if not wanted.removeprefix("-").isdecimal() or not -len(names) <= int(wanted) < len(names):
         raise unknown("label_column", label_column, names)
     if label_column is None:

@@ -4,19 +4,20 @@ import csv
 import io
 import logging
 import re
-import zipfile
 from collections import Counter
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
+from pandas.io.common import get_handle
 
 from fredlib.data.tables.columns import MISSING, is_number
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime import limits
+from fredlib.runtime.errors import FredlibError, reading
 from fredlib.runtime.files import check_archive
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-SUFFIXES = (".csv", ".tsv", ".data", ".txt", ".xlsx")
+_TEXT, _PACKED = (".csv", ".tsv", ".data", ".txt"), ("", ".gz", ".bz2", ".xz", ".zip")
+SUFFIXES = (*(text + packed for text in _TEXT for packed in _PACKED), ".xlsx", ".parquet")
 DELIMITERS = ",;\t|"
 #: How many lines are looked at to find the delimiter and the header.
 SAMPLE = 200
@@ -27,14 +28,16 @@ Lines = dict[int, list[str]]
 logger = logging.getLogger(__name__)
 
 
-def read_cells(path: Path) -> "pd.DataFrame":
-    """A file's cells as stripped text, indexed by line number, without empty lines and columns."""
-    import pandas as pd
+def read_cells(path: Path) -> pd.DataFrame:
+    """A file's cells as stripped text, indexed by line number, without empty lines and columns.
 
-    if not path.is_file():
-        raise FredlibError(f"no such file: {path}")
-    is_workbook = path.suffix.lower() == ".xlsx"
-    lines, delimiter = (_workbook_lines(path), None) if is_workbook else _text_lines(path)
+    A Parquet file keeps its own types and index.
+    """
+    with reading(path, f"damaged, or no {path.suffix} file"):
+        if path.suffix.lower() == ".parquet":
+            return pd.read_parquet(path)
+        is_workbook = path.suffix.lower() == ".xlsx"
+        lines, delimiter = (_workbook_lines(path), None) if is_workbook else _text_lines(path)
     lines = _without_notes(path, {n: cells for n, cells in lines.items() if any(cells)})
     if len(lines) < 2:
         raise FredlibError(f"{path} has no rows of data")
@@ -45,7 +48,7 @@ def read_cells(path: Path) -> "pd.DataFrame":
                 f"line {number} of {path} has {len(cells)} cells, but most lines have {width}; "
                 "remove titles and notes, so that the file holds the table alone"
             )
-    frame = pd.DataFrame([cells[:width] for cells in lines.values()], index=list(lines))
+    frame = pd.DataFrame([cells[:width] for cells in lines.values()], list(lines), dtype=object)
     frame = frame.loc[:, (frame != "").any()]
     frame.columns = range(frame.shape[1])
     frame.index.name = "line"
@@ -66,42 +69,35 @@ def read_cells(path: Path) -> "pd.DataFrame":
 
 def _text_lines(path: Path) -> tuple[Lines, str]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        delimiter, lines = _delimiter(text), {}
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        first = 1
-        for row in reader:
-            spanned = reader.line_num - first
-            if (
-                spanned
-                and sum(cell.count(delimiter) for cell in row) >= max(1, len(row) - 1) * spanned
-            ):
-                raise FredlibError(f"a quote in line {first} of {path} takes in the rows below it")
-            lines[first], first = [cell.strip() for cell in row], reader.line_num + 1
-        return lines, delimiter
+        with get_handle(path, "r", encoding="utf-8-sig", compression="infer") as opened:
+            text = opened.handle.read(limits.ARCHIVE_BYTES + 1)
     except UnicodeError as error:
         raise FredlibError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from error
-    except (OSError, csv.Error) as error:
-        raise FredlibError(f"cannot read {path} as a table: {error}") from error
+    limits.check(len(text), limits.ARCHIVE_BYTES, f"{path} unpacks to at least {{}} bytes")
+    delimiter, lines, first = _delimiter(text), {}, 1
+    reader = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        spanned = reader.line_num - first
+        if spanned and sum(cell.count(delimiter) for cell in row) >= max(1, len(row) - 1) * spanned:
+            raise FredlibError(f"a quote in line {first} of {path} takes in the rows below it")
+        lines[first], first = [cell.strip() for cell in row], reader.line_num + 1
+    return lines, delimiter
 
 
 def _workbook_lines(path: Path) -> Lines:
-    import pandas as pd
-
+    """The first sheet with ten rows of several cells, which passes over a cover, or the longest."""
     check_archive(path)
-    try:
-        with pd.ExcelFile(path, engine="openpyxl") as book:
-            if len(book.sheet_names) > 1:
-                logger.warning("Only the first sheet of %s is read: %s.", path, book.sheet_names[0])
-            sheet = book.parse(header=None, dtype=str, keep_default_na=False).fillna("")
-    except (OSError, ValueError, KeyError, SyntaxError, zipfile.BadZipFile) as error:
-        raise FredlibError(f"cannot read {path} as a workbook: {error}") from error
-    return {n: [cell.strip() for cell in row] for n, row in enumerate(sheet.to_numpy(), 1)}
+    sheets = pd.read_excel(path, None, header=None, dtype=str, keep_default_na=False)
+    name = max(sheets, key=lambda name: min(10, ((sheets[name] > "").sum(axis=1) > 1).sum()))
+    if len(sheets) > 1:
+        logger.warning("Of the sheets of %s, only %r is read.", path, name)
+    rows = enumerate(sheets[name].fillna("").to_numpy(), 1)
+    return {n: [cell.strip() for cell in row] for n, row in rows}
 
 
 def _delimiter(text: str) -> str:
     """The one that most lines contain; between equals, a comma may be a decimal one and loses."""
-    lines = [re.sub(r'"[^"]*"', "", line) for line in text.split("\n", SAMPLE)[:SAMPLE]]
+    lines = [re.sub(r'"[^"]*"', "", line) for line in islice(io.StringIO(text, None), SAMPLE)]
     return max(DELIMITERS, key=lambda d: (sum(d in line for line in lines), d != ","))
 
 
@@ -124,7 +120,7 @@ def _without_notes(path: Path, lines: Lines) -> Lines:
     return {number: cells for number, cells in lines.items() if table[0] <= number <= table[-1]}
 
 
-def _starts_with_header(frame: "pd.DataFrame") -> bool:
+def _starts_with_header(frame: pd.DataFrame) -> bool:
     """Whether the first line has text above numbers, counts 0, 1, 2, ..., or has no like below."""
     first, rest = frame.iloc[0], frame.iloc[1:]
     names = list(first)[1 if first.iloc[0] == "" else 0 :]  # pandas leaves its index nameless
