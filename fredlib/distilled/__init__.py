@@ -3,6 +3,9 @@
 import functools
 import hashlib
 import logging
+import math
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,16 +14,18 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from fredlib.augment import Augmentation
 from fredlib.data import Normalisation
 from fredlib.data.schema import TableSchema
 from fredlib.distilled import exports
 from fredlib.gp.fit import Fit, centred_one_hot
+from fredlib.networks import Architecture
 from fredlib.parameterizations import PARAMETERIZATIONS, Parameterization
 from fredlib.problem import Layout
 from fredlib.registry import register_installed
 from fredlib.runtime import limits
 from fredlib.runtime.checkpoint import prefixed, under
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.errors import FredlibError, reading, unknown
 from fredlib.runtime.files import PathLike, creating, pack_tensors, read_tensors
 from fredlib.runtime.settings import Json
 from fredlib.runtime.version import __version__
@@ -31,6 +36,10 @@ if TYPE_CHECKING:
 #: The newest that can be read. A file states the oldest that describes it.
 FORMAT_VERSION = 2
 HEADER_KEY = "fredlib"
+#: For each built-in form, the tensor that has one row per class.
+_BY_CLASS = {"pixels": "pixels", "frequency": "masks", "idc": "tiles", "pca": "coordinates"}
+_BY_CLASS |= {"haba": "bases", "addressing": "addresses"}
+_CHOICES = {"optimizer": ("sgd", "adam"), "labels": ("soft", "hard", "means")}
 
 logger = logging.getLogger(__name__)
 
@@ -120,8 +129,9 @@ class Distilled:
         if x.shape[1:] != self.shape:
             raise FredlibError(f"examples must have shape {self.shape}, not {tuple(x.shape[1:])}")
         labels = centred_one_hot(y, len(self.classes)) if self.labels is None else self.labels
-        predictor = Predictor(self.fit, points, labels)
-        parts = [predictor(self.normalisation(batch.cpu())) for batch in x.split(2048)]
+        with reading("the set's kernel model"):  # building it at loading would be slow
+            predictor = Predictor(self.fit, points, labels)
+            parts = [predictor(self.normalisation(batch.cpu())) for batch in x.split(2048)]
         variances = [part.variance for part in parts if part.variance is not None]
         mean = torch.cat([part.mean for part in parts])
         return Prediction(mean, torch.cat(variances) if variances else None)
@@ -199,15 +209,23 @@ class _WithinLimit(TorchFunctionMode):
 
 def load_distilled(path: PathLike) -> Distilled:
     """Read a file written by `Distilled.save`. It needs no data set and runs no code."""
+    if not isinstance(path, str | os.PathLike):
+        raise FredlibError(
+            f"a distilled set is a Distilled or its file's path, not a {type(path).__name__}; to "
+            "score your own tensors, write them with torch.save and use import_distilled"
+        )
     register_installed()
     header, tensors = read_tensors(path, HEADER_KEY)
-    try:
-        if header["format"] > FORMAT_VERSION or header["form"] not in PARAMETERIZATIONS:
-            raise FredlibError("it was written by a newer fredlib; upgrade to read it")
+    with reading(path):
+        if header["format"] > FORMAT_VERSION:
+            raise FredlibError(f"{path} was written by a newer fredlib; upgrade to read it")
+        if header["form"] not in PARAMETERIZATIONS:
+            refusal = unknown("parameterization", header["form"], PARAMETERIZATIONS)
+            raise FredlibError(f"{path} has an {refusal}, or register the plug-in that provides it")
         kind, classes = PARAMETERIZATIONS[header["form"]], tuple(header["classes"])
-        mean, std = torch.tensor(header["mean"]), torch.tensor(header["std"])
+        mean, std = (torch.tensor(header[name], dtype=torch.float32) for name in ("mean", "std"))
         normalisation = Normalisation(mean, std, tensors.pop("whitening", None))
-        layout = Layout(tuple(header["shape"]), len(classes))
+        layout = Layout(tuple(torch.Size(header["shape"])), len(classes))
         fit = Fit.from_file(header["fit"], under("fit", tensors)) if "fit" in header else None
         tensors = {name: tensor for name, tensor in tensors.items() if not name.startswith("fit/")}
         form_settings = kind.Settings.from_options(header["form_settings"])
@@ -217,30 +235,10 @@ def load_distilled(path: PathLike) -> Distilled:
             kind(form_settings, layout, shapes).examples()
         stored = kind(form_settings, layout, tensors)
         recipe, settings, versions = header["recipe"], header["settings"], header["versions"]
-        if not all(isinstance(name, str) for name in classes) or not isinstance(settings, dict):
-            raise TypeError("its class names or settings")
-        if not {"network", "augment", "lr"} <= recipe.keys() or not isinstance(
-            recipe["network"], str
-        ):
-            raise KeyError("its recipe")
         distilled = Distilled(stored, classes, normalisation, recipe, settings, [], versions, fit)
-        x, _ = distilled.decode()
-        if x.shape[1:] != layout.shape or not x.isfinite().all():
-            raise FredlibError("its numbers do not decode to finite examples of the stated shape")
-        labels = distilled.labels
-        if labels is not None and (labels.shape != (len(x), len(classes)) or labels.isnan().any()):
-            raise FredlibError("its labels do not match its examples")
-    except FredlibError as error:
-        raise FredlibError(f"cannot read {path}: {error}") from error
-    except (
-        LookupError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-        ArithmeticError,
-        AttributeError,
-    ) as error:
-        raise FredlibError(f"{path} is damaged: {type(error).__name__}: {error}") from error
+        for fault, is_sound in _conditions(distilled, header):
+            if not is_sound:
+                raise FredlibError(f"{path} is damaged: {fault}")
     if distilled.privacy == "unverified":
         logger.warning(
             "The privacy guarantee of %s is unverified: its classes, scale, columns or split may "
@@ -248,3 +246,42 @@ def load_distilled(path: PathLike) -> Distilled:
             path,
         )
     return distilled
+
+
+def _conditions(small: Distilled, header: Json) -> Iterator[tuple[str, Any]]:
+    """Each way in which a file can contradict itself, and whether it is free of that."""
+    shape, count, recipe, fit = small.shape, len(small.classes), small.recipe, small.fit
+    columns = list(zip(small.schema.columns, small.schema.categories, strict=True))
+    names = [*small.classes, *(text for title, known in columns for text in (title, *known))]
+    names += small.settings.get("train_sample", [])
+    yield "a name is no text", names == list(map(str, names)) and type(header["classes"]) is list
+    yield "its size is no number", isinstance(small.settings.get("size") or 0, int)
+    yield "it has too few classes", count == 1 if small.is_regression else count > 1
+    mean, std, whitening = vars(small.normalisation).values()
+    yield "mean and std do not fit its channels", mean.shape == std.shape in (shape[:1], (1,))
+    yield "its std is not above 0", (std > 0).all()
+    yield "its whitening matrix is missing", whitening is not None or not small.settings.get("zca")
+    (x, y), labels = small.decode(normalised=True), small.labels
+    yield "it has no examples of the stated shape", len(x) and x.shape[1:] == shape
+    values = [small.normalisation.invert(x), y, *(fit.tensors.values() if fit else [])]
+    yield "it holds NaN or infinity", all(tensor.isfinite().all() for tensor in values)
+    yield "its examples are not float32", x.itemsize == 4
+    if labels is None:
+        rows = small.parameterization.stored.get(_BY_CLASS.get(header["form"], ""), small.classes)
+        in_one_row = len(rows) == 1 and len(x) == small.parameterization.settings.ipc * count
+        yield "its examples do not match its classes", len(rows) == count or in_one_row
+        yield "its classes differ in size", len(x) % count == 0
+        yield "its targets are missing", not small.is_regression
+    elif fit:
+        yield "its labels do not match its examples", labels.shape == (len(x), count)
+        scales = [fit.temperature, *(fit.target_scale or ())[1:]]
+        yield "its labels have no scale", all(0 < scale < math.inf for scale in scales)
+    width = sum(len(known) or 1 for _, known in columns)
+    yield "its columns do not match its examples", not columns or (width,) == shape
+    # These two refuse what they do not know. A user's own network is no part of the file.
+    Augmentation.parse(recipe["augment"].strip(), shape)
+    Architecture.from_options({} if recipe["network"].startswith("module:") else recipe)
+    numbers = [recipe["lr"], recipe.get("width") or 1, recipe.get("depth") or 1]
+    yield "its lr, width or depth is out of range", all(0 < number < 2**31 for number in numbers)
+    for name in recipe.keys() - {"augment", "lr", *Architecture.names()}:
+        yield f"its recipe has {name}={recipe[name]!r}", recipe[name] in _CHOICES.get(name, ())

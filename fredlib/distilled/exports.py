@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from fredlib.runtime.errors import FredlibError, unknown
+from fredlib.runtime.errors import FredlibError, reading, unknown
 from fredlib.runtime.files import already_exists, creating, replacing_folder
 from fredlib.runtime.settings import Json
 
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 #: Describes an exported folder, and lists its files so that only such a folder is ever replaced.
 MANIFEST = "fredlib.json"
+
+logger = logging.getLogger(__name__)
 
 
 def write_npz(small: "Distilled", path: Path, overwrite: bool) -> None:
@@ -67,12 +70,15 @@ def write_png(small: "Distilled", path: Path, overwrite: bool) -> None:
     # The number keeps the order, and keeps names apart that differ only in what is replaced.
     plain = (re.sub(r"[^\w-]+", "_", name)[:60] for name in small.classes)
     folders = [f"{label:0{digits}}_{name}" for label, name in enumerate(plain)]
-    described = {"classes": small.classes, "folders": folders, "black": black, "white": white}
-    with _export_folder(path, overwrite, described) as folder:
+    described = {"folders": folders, "black": black, "white": white}
+    with _export_folder(small, path, overwrite, described) as folder:
+        for name in folders:  # an empty one too, or ImageFolder would renumber those after it
+            (folder / name).mkdir()
         for index, (image, label) in enumerate(zip(pixels, y.tolist(), strict=True)):
             file = folder / folders[label] / f"{index:0{len(str(len(y)))}}.png"
-            file.parent.mkdir(exist_ok=True)
             Image.fromarray(image.movedim(0, -1).squeeze(-1).numpy()).save(file)
+    if len(y.unique()) < len(folders):
+        logger.warning("Some classes have no examples, so give ImageFolder allow_empty=True.")
 
 
 def write_pt(small: "Distilled", path: Path, overwrite: bool) -> None:
@@ -81,10 +87,11 @@ def write_pt(small: "Distilled", path: Path, overwrite: bool) -> None:
         raise FredlibError("pt is for sets with classes; export a regression as .npz or .csv")
     (x, y), soft = small.decode(normalised=True), small.soft_labels()
     order, constants = y.argsort(stable=True), small.normalisation
-    tensors = {"images": constants.unwhiten(x), "labels": y, "soft_labels": soft}
-    described: Json = {"classes": small.classes, "mean": constants.mean.tolist()}
-    described |= {"std": constants.std.tolist(), "zca": False, "lr": small.recipe["lr"]}
-    with _export_folder(path, overwrite, described) as folder:
+    logits = None if soft is None else soft.clamp(min=1e-30).log()  # DD-Ranking takes a softmax
+    tensors = {"images": constants.unwhiten(x), "labels": y, "soft_labels": logits}
+    if len(y.bincount(minlength=len(small.classes)).unique()) > 1:
+        logger.warning("The classes differ in size, but DD-Ranking takes them to be equal.")
+    with _export_folder(small, path, overwrite, {}) as folder:
         for name, tensor in tensors.items():
             if tensor is not None:
                 content = io.BytesIO()  # torch's own writer hides a full disk in a RuntimeError
@@ -122,27 +129,28 @@ def _cell(value: object) -> str:
 
 
 @contextmanager
-def _export_folder(path: Path, overwrite: bool, described: Json) -> Iterator[Path]:
+def _export_folder(small: "Distilled", path: Path, overwrite: bool, more: Json) -> Iterator[Path]:
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         if not overwrite:
             raise already_exists(path)
-        if not _is_an_export(path):
+        listed = {MANIFEST, *read_manifest(path).get("files", ())}
+        if path.is_file() or any(Path(n).name != ".DS_Store" for n in {*_files(path)} - listed):
             raise FredlibError(
                 f"{path} holds more than an earlier export, so it is not replaced; "
                 "name a new folder"
             )
     with replacing_folder(path) as folder:
         yield folder
-        manifest = described | {"files": _files(folder)}
+        mean, std = small.normalisation.mean.tolist(), small.normalisation.std.tolist()
+        stated = {"mean": mean, "std": std, "zca": False, "lr": small.recipe["lr"]}
+        manifest = {"classes": small.classes, **stated, **more, "files": _files(folder)}
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
-def _is_an_export(folder: Path) -> bool:
-    try:
-        listed = {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["files"]}
-        return all(name in listed or name.endswith(".DS_Store") for name in _files(folder))
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
+def read_manifest(folder: Path) -> Json:
+    """What an exported folder says of itself; nothing for any other path."""
+    with reading(path := folder / MANIFEST):
+        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
 
 
 def _files(folder: Path) -> list[str]:

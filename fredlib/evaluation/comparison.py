@@ -5,14 +5,16 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
 import torch
 
-from fredlib.data import Dataset, load_dataset
+from fredlib.data import Dataset, load_dataset, tables
 from fredlib.distillation import distill
-from fredlib.distilled import Distilled
+from fredlib.distilled import Distilled, load_distilled
 from fredlib.evaluation import Protocol, evaluate, score_full_data
 from fredlib.evaluation.scores import Evaluation, difference, spread
 from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.files import PathLike
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
 
@@ -123,14 +125,12 @@ class Comparison:
         )
 
     def __str__(self) -> str:
-        import pandas as pd
-
-        tables = (pd.DataFrame(r).to_string(index=False) for r in (self.rows(), self.class_rows()))
-        return "\n\n".join([*tables, self.method(), self.verdict()])
+        texts = (pd.DataFrame(r).to_string(index=False) for r in (self.rows(), self.class_rows()))
+        return "\n\n".join([*texts, self.method(), self.verdict()])
 
 
 def compare(
-    small: Distilled,
+    small: Distilled | PathLike,
     data: Any,
     *,
     device: str | torch.device | None = None,
@@ -138,11 +138,11 @@ def compare(
     **options: Any,
 ) -> Comparison:
     """Score a set and its two references. Print the result. `options` are those of `evaluate`."""
-    reading = {
-        "size": small.settings.get("size"),
-        "label_column": options.pop("label_column", None),
-    }
-    data = load_dataset(data, **reading)
+    small = small if isinstance(small, Distilled) else load_distilled(small)
+    label_column = options.pop("label_column", None)
+    if label_column is None and tables.is_table(data):
+        label_column = small.schema.label_column
+    data = load_dataset(data, size=small.settings.get("size"), label_column=label_column)
     sizes, protocol = sizes_of(data), Protocol.resolve(options)
     same: Json = {name: small.recipe.get(name) for name in ("network", "width", "depth", "augment")}
     same |= {"zca": small.normalisation.whitening is not None, "seed": small.settings.get("seed")}

@@ -1,4 +1,7 @@
 import json
+import os
+import stat
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +10,7 @@ import torch
 
 import fredlib
 from fredlib import FredlibError
-from fredlib.runtime.files import pack_tensors, read_tensors, replacing
+from fredlib.runtime.files import pack_tensors, read_tensors, replacing, replacing_folder
 
 
 @pytest.fixture
@@ -47,7 +50,7 @@ def test_export_is_on_the_sources_scale(tmp_path):
     ("change", "message"),
     [
         ({"format": 99}, "newer fredlib"),
-        ({"form": "not-yet-invented"}, "newer fredlib"),
+        ({"form": "not-yet-invented"}, "unknown parameterization .* register the plug-in"),
         ({"shape": [1, 9, 7]}, "damaged|do not decode"),
         ({"classes": None}, "damaged"),
     ],
@@ -91,3 +94,49 @@ def test_saving_replaces_other_content_only_when_asked(toy, saved, monkeypatch):
     assert saved.read_bytes() == before
     other.save(saved, overwrite=True)
     assert saved.read_bytes() == other.to_bytes()
+
+
+def test_replacing_keeps_permissions_links_and_pipes(toy, saved):
+    other, link, pipe = fredlib.distill(toy(), steps=0, seed=1), *map(saved.with_name, "ab")
+    saved.chmod(0o640), link.symlink_to(saved), os.mkfifo(pipe)
+    other.save(link, overwrite=True)
+    assert link.is_symlink() and saved.read_bytes() == other.to_bytes()
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o640
+    with pytest.raises(FredlibError, match="a pipe"):
+        other.save(pipe, overwrite=True)
+    assert pipe.is_fifo()
+    (folder := saved.with_name("private")).mkdir(0o700)
+    other.export(folder)
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+
+
+def test_ctrl_c_between_two_renames_leaves_the_old_folder(tmp_path, monkeypatch):
+    (tmp_path / "out").mkdir(), (tmp_path / "out" / "old").touch()
+    rename = Path.rename
+
+    def interrupted(path, target):
+        if path.suffix == ".partial":
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt), replacing_folder(tmp_path / "out") as new:
+        (new / "new").touch()
+    assert sorted(tmp_path.rglob("*")) == [tmp_path / "out", tmp_path / "out" / "old"]
+
+
+@pytest.mark.parametrize("read", [fredlib.load_distilled, fredlib.import_distilled])
+def test_a_lack_of_permission_is_called_that(saved, monkeypatch, read):
+    def denied(path, *_):  # a test that runs as root could read the file whatever its mode
+        raise PermissionError(13, "Permission denied", str(path))
+
+    monkeypatch.setattr(Path, "open", denied)
+    with pytest.raises(FredlibError, match=r"set\.safetensors: permission denied$"):
+        read(saved)
+
+
+@pytest.mark.parametrize("score", [fredlib.evaluate, fredlib.compare])
+def test_arrays_are_no_distilled_set(toy, score):
+    data = toy()
+    with pytest.raises(FredlibError, match="not a tuple"):
+        score((data.train.x, data.train.y), data)

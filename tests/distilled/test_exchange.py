@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import resource
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -170,3 +171,56 @@ def test_bad_pairs_are_refused_and_no_code_runs(pair, tmp_path):
         with pytest.raises(FredlibError, match=cause):
             import_distilled(pair(images, labels), **STATED)
     assert not (tmp_path / "made").exists()
+
+
+@pytest.fixture
+def uneven(pair, tmp_path):
+    """A set with soft labels, in which no example is of class 1."""
+    logits = torch.tensor([[2.0, 1, 0], [0, 1, 3], [1, 0, 4]])
+    return import_distilled(pair(torch.rand(3, 1, 8, 8), logits), **STATED)
+
+
+def test_a_class_without_examples_keeps_its_number(uneven, tmp_path, caplog):
+    uneven.export(tmp_path / "png"), uneven.export(tmp_path / "pt", "pt")
+    assert ImageFolder(tmp_path / "png", allow_empty=True).targets == [0, 2, 2]
+    assert "allow_empty" in caplog.text and "DD-Ranking takes them to be equal" in caplog.text
+    for name in ("png", "pt"):
+        back = import_distilled(tmp_path / name)
+        assert back.decode()[1].tolist() == [0, 2, 2] and len(back.classes) == 3
+
+
+def test_dd_rankings_softmax_gives_our_probabilities(uneven, tmp_path):
+    uneven.export(tmp_path / "pt", "pt")
+    path = tmp_path / "pt" / "soft_labels_best.pt"
+    torch.testing.assert_close(torch.load(path, weights_only=True).softmax(1), uneven.soft_labels())
+    back = import_distilled(tmp_path / "pt", labels=path)
+    torch.testing.assert_close(back.soft_labels(), uneven.soft_labels())
+
+
+@pytest.mark.parametrize(("shape", "unit"), [((3, 8, 8), 1), ((1, 130, 9), 1), ((1, 8, 8), 1000)])
+def test_our_own_pictures_import(toy, tmp_path, shape, unit):
+    train = toy(shape).train
+    data = fredlib.load_dataset((unit * train.x, [NAMES[label] for label in train.y]))
+    small = fredlib.distill(data, "pixels", "dm", ipc=2, steps=0)
+    small.export(tmp_path / "out")
+    assert main(["import", str(tmp_path / "out"), "--out", str(tmp_path / "set")]) == 0
+    back = fredlib.load_distilled(tmp_path / "set")
+    black, white = data.normalisation.display_range()
+    (x, y), (x_back, y_back) = small.decode(), back.decode()
+    assert (x_back - x.clamp(black, white)).abs().max() < 0.51 / 255 * (white - black)
+    assert torch.equal(y_back, y) and back.classes == small.classes
+    assert torch.equal(back.normalisation.std, small.normalisation.std)
+
+
+def test_mtts_unwhitened_images_find_their_labels(tmp_path):
+    torch.save(torch.rand(2, 1, 8, 8), tmp_path / "images_zca_100.pt")
+    torch.save(torch.tensor([0, 1]), tmp_path / "labels_100.pt")
+    assert import_distilled(tmp_path / "images_zca_100.pt", **STATED).classes == ("0", "1")
+
+
+def test_the_hint_for_cifar_100_gives_both_sets_of_constants(pair):
+    x, y = np.zeros((100, 3, 4, 4), np.uint8), np.arange(100)
+    (root := Path(os.environ["FREDLIB_DATA"])).mkdir()
+    np.savez(root / "cifar100", x=x, y=y, x_test=x, y_test=y)
+    with pytest.raises(FredlibError, match=r"0\.4914 .* under TM, .*0\.5071 .*0\.2673 .* DC or DM"):
+        import_distilled(pair(torch.zeros(100, 3, 4, 4), torch.arange(100)), data="cifar100")
