@@ -1,6 +1,10 @@
+import contextlib
+import io
 import json
+import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -101,3 +105,42 @@ def test_the_report_says_so_when_distilling_did_not_help(capsys):
     flags = "--out x --steps 0 --init noise --width 32 --report quick"
     assert main(["distill", "photos.npz", *flags.split()]) == 0
     assert "Distillation did not beat a random subset" in capsys.readouterr().out
+
+
+def test_a_checkpointed_command_can_be_repeated_but_replaces_nothing_else(tmp_path):
+    command = ["distill", "photos.npz", "--out=x", "--checkpoint=c", "--steps=1", "--width=8"]
+    assert main(command) == 0 and main([*command, "--report", "quick"]) == 0
+    (tmp_path / "x").write_text("mine")
+    assert main(command) == 2 and (tmp_path / "x").read_text() == "mine"
+
+
+def test_a_name_that_the_terminal_cannot_show():
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii")) as terminal:
+        assert main(["distill", "photos.npz", "--out", "é", "--steps", "0"]) == 0
+    terminal.flush()
+    assert terminal.buffer.getvalue().startswith(b"\\xe9: Distilled(")
+
+
+def test_ctrl_c_ends_a_command_even_in_an_import_that_would_swallow_it(tmp_path, monkeypatch):
+    (tmp_path / "swallows.py").write_text(
+        "import contextlib, signal\n"
+        "with contextlib.suppress(BaseException):\n"
+        "    signal.raise_signal(signal.SIGINT)\n"
+        "    whole = True\n"
+    )
+
+    def load(_):
+        import swallows  # noqa: F401
+
+        for _ in range(3000):
+            time.sleep(0.01)
+
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(fredlib, "load_distilled", load, raising=False)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    try:
+        assert main(["export", "set", "out.npz"]) == 130
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert sys.modules.pop("swallows").whole

@@ -37,7 +37,10 @@ def _shared(command: Callable[..., None]) -> Callable[..., None]:
 @_shared
 def distill(source: str, out: Path, overwrite: bool, report: str | None, **options: Any) -> None:
     """Learn a small synthetic set and save it."""
-    processes.from_first(lambda: _check_output(out, overwrite, source, options["checkpoint"]))
+    checkpoint = options["checkpoint"] and Path(options["checkpoint"]).expanduser()
+    # A repeated run may find its own result. Saving still refuses to replace any other content.
+    may_exist = overwrite or bool(checkpoint and checkpoint.exists())
+    processes.from_first(lambda: _check_output(out, may_exist, source, checkpoint))
     if report and options["regression"]:
         raise FredlibError("--report compares classifiers; score a regression with evaluate")
     began = time.monotonic()
@@ -98,12 +101,12 @@ def _check_output(out: Path, overwrite: bool, *inputs: str | Path | None) -> Non
     """Refuse before the work, not after it."""
     _check_not_an_input(out, *inputs)
     folder = next((parent for parent in out.resolve().parents if parent.exists()), out)
-    if out.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+    if out.exists() != out.is_file() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise FredlibError(f"cannot write {out}: it must be a file in a writable folder")
     if out.exists() and not overwrite:
         raise already_exists(out)
 
 
 def _check_not_an_input(out: Path, *inputs: str | Path | None) -> None:
-    if any(other and out.resolve() == Path(other).resolve() for other in inputs):
+    if any(other and out.resolve() == Path(other).expanduser().resolve() for other in inputs):
         raise FredlibError(f"{out} is also an input of this command; write to another file")

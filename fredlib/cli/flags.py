@@ -2,10 +2,12 @@
 
 import argparse
 import dataclasses
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from fredlib.cli import commands
+from fredlib.cli.parser import SOURCE_HELP
 from fredlib.data import SOURCES
 from fredlib.distillation.plan import option_owners
 from fredlib.distilled.exports import FORMATS
@@ -13,16 +15,11 @@ from fredlib.evaluation import PROTOCOLS, Protocol
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Settings, accepted_types
 
-SOURCE_HELP = (
-    "a folder with a folder of images per class; a .npz, .csv or .xlsx file; "
-    f"or one of: {', '.join(SOURCES)}"
-)
-
 
 def _distill(sub: argparse.ArgumentParser) -> None:
     sub.set_defaults(command=commands.distill)
     sub.usage = "fredlib distill SOURCE --out FILE [options]"
-    sub.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+    _add_source(sub)
     _add_output(sub)
     sub.add_argument(
         "--report",
@@ -33,7 +30,6 @@ def _distill(sub: argparse.ArgumentParser) -> None:
         "under this protocol (short)",
     )
     sub.add_argument("--checkpoint", metavar="FILE", help="save the run here, and resume from here")
-    _add_table_flags(sub)
     sub.add_argument("--regression", action="store_true", help="a table's labels are quantities")
     _add_flags(sub, {**option_owners(), "hardware": Hardware})
 
@@ -42,10 +38,9 @@ def _evaluate(sub: argparse.ArgumentParser) -> None:
     sub.set_defaults(command=commands.evaluate)
     sub.usage = "fredlib evaluate FILE SOURCE [options]"
     sub.add_argument("file", metavar="FILE", help="a distilled set")
-    sub.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+    _add_source(sub)
     sub.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
     sub.add_argument("--size", type=int, help="resize the test images (default: as when distilled)")
-    _add_table_flags(sub)
     _add_flags(sub, {"protocol": Protocol, "hardware": Hardware})
 
 
@@ -59,9 +54,9 @@ def _export(sub: argparse.ArgumentParser) -> None:
 
 def _import(sub: argparse.ArgumentParser) -> None:
     sub.set_defaults(command=commands.import_)
-    sub.add_argument("path", metavar="PATH", type=_path, help="images_best.pt or a res_*.pt")
+    sub.add_argument("path", metavar="PATH", type=_path, help="a .pt file, or an exported folder")
     _add_output(sub)
-    stated = sub.add_argument_group("required, since the file does not say")
+    stated = sub.add_argument_group("required, unless fredlib exported the set")
     stated.add_argument("--mean", type=float, nargs="+", help="subtracted from 0-1 images")
     stated.add_argument("--std", type=float, nargs="+", help="what they were then divided by")
     stated.add_argument("--zca", action=argparse.BooleanOptionalAction, help="whitened as in MTT")
@@ -81,7 +76,8 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace it if it exists")
 
 
-def _add_table_flags(parser: argparse.ArgumentParser) -> None:
+def _add_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=f"{SOURCE_HELP}: {', '.join(SOURCES)}")
     parser.add_argument("--label-column", help="name or position of a table's labels")
 
 
@@ -118,8 +114,6 @@ def _path(text: str) -> Path:
 def _number_or_text(text: str) -> int | float | str:
     """Settings check the type themselves, and name the flag when it is wrong."""
     for kind in (int, float):
-        try:
+        with suppress(ValueError):
             return kind(text)
-        except ValueError:
-            pass
     return text

@@ -16,6 +16,7 @@ SUMMARIES = {
     "export": "Decode a distilled set into arrays, a table, pictures or MTT's tensors.",
     "import": "Convert a set that other code has saved, so that evaluate can score it.",
 }
+SOURCE_HELP = "a folder of class folders; a .npz, .csv, .xlsx or .parquet file; or one of"
 #: Other packages add commands here. Each names a module with `SUMMARY` and `add_arguments(parser)`.
 GROUP = "fredlib.commands"
 
