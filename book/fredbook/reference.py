@@ -83,7 +83,7 @@ def _values(field: dataclasses.Field[Any]) -> str:
     ]
     for kind in accepted_types(field):
         if kind is str and limits.get("choices"):
-            words.append(", ".join(f"`{choice}`" for choice in limits["choices"]))
+            words.append("one of " + ", ".join(f"`{choice}`" for choice in limits["choices"]))
         elif kind in (int, float) and bounds:
             words.append(f"{KINDS[kind]}, {' and '.join(bounds)}")
         elif kind is not type(None):

@@ -10,6 +10,7 @@ from sphinx.application import Sphinx
 _LINK = r"\[(?P<text>[^\[\]]+)\]\([\w./]*refs\.bib#(?P<key>[\w-]+)\)"
 CITATION = re.compile(rf"(?P<bracket>\()?{_LINK}(?(bracket)\))")
 ALT = re.compile(r'<div class="caption" [^>]*data-alt="([^"]*)"')
+HIDDEN_COLON = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 
 def with_citations(text: str) -> str:
@@ -32,10 +33,14 @@ def _list_options(app: Sphinx, name: str, source: list[str]) -> None:
         source[0] = expand(source[0])
 
 
-def _keep_colons(app: Sphinx, what: str, name: str, obj: Any, options: Any, lines: list) -> None:
-    """Napoleon takes an attribute's words before a colon for its type, so give it an empty one."""
-    if what in ("attribute", "property", "data") and lines and ":" in lines[0]:
-        lines[0] = f": {lines[0]}"
+def _hide_colons(app: Sphinx, what: str, name: str, obj: Any, options: Any, lines: list) -> None:
+    """Napoleon would take an attribute's words before a colon for its type."""
+    if what in ("attribute", "property", "data") and lines:
+        lines[0] = lines[0].replace(": ", HIDDEN_COLON)
+
+
+def _show_colons(app: Sphinx, what: str, name: str, obj: Any, options: Any, lines: list) -> None:
+    lines[:] = [line.replace(HIDDEN_COLON, ": ") for line in lines]
 
 
 def _note_anchors(app: Sphinx, doctree: nodes.document) -> None:
@@ -66,7 +71,8 @@ def setup(app: Sphinx) -> dict[str, bool]:
     """Sphinx's entry point."""
     app.connect("source-read", _cite)
     app.connect("source-read", _list_options)
-    app.connect("autodoc-process-docstring", _keep_colons, priority=100)
+    app.connect("autodoc-process-docstring", _hide_colons, priority=100)
+    app.connect("autodoc-process-docstring", _show_colons, priority=900)
     app.connect("doctree-read", _note_anchors)
     app.connect("doctree-read", _describe_images)
     app.connect("html-page-context", _drop_thebe, priority=900)
