@@ -94,7 +94,7 @@ def distill(
     problem = pose_problem(plan, dataset, Hardware.of(device, engine))
     if all((batch == dataset.train.x[0]).all() for batch in dataset.train.x.split(256)):
         hint = "; what is transparent is read as white" if len(dataset.shape) == 3 else ""
-        raise FredlibError(f"the training examples of {dataset.name} are all equal{hint}")
+        raise FredlibError(f"in {dataset.name}, all training examples are equal{hint}")
     identity = plan.as_json() | {"revisions": plan.revisions()}
     if checkpoint is not None:
         identity["the data's checksum"] = dataset.train.checksum

@@ -268,10 +268,12 @@ def _conditions(small: Distilled, header: Json) -> Iterator[tuple[str, Any]]:
     yield "its examples are not float32", x.itemsize == 4
     if labels is None:
         rows = small.parameterization.stored.get(_BY_CLASS.get(header["form"], ""), small.classes)
-        in_one_row = len(rows) == 1 and len(x) == small.parameterization.settings.ipc * count
+        # A loss that chooses its own start keeps all in one row. A cut leaves one class's share.
+        in_one_row = len(rows) == 1 and len(x) != small.parameterization.settings.ipc
         yield "its examples do not match its classes", len(rows) == count or in_one_row
         yield "its classes differ in size", len(x) % count == 0
-        yield "its targets are missing", not small.is_regression
+        has_own = small.settings.get("loss") == "elbo" or small.settings.get("learn_labels")
+        yield "its labels are missing", not (has_own or small.is_regression)
     elif fit:
         yield "its labels do not match its examples", labels.shape == (len(x), count)
         scales = [fit.temperature, *(fit.target_scale or ())[1:]]

@@ -146,4 +146,4 @@ def read_pt(path: Path) -> object:
     skipped = torch.serialization.safe_globals([(_Skipped, name) for name in NUMPY_SCALARS])
     with reading(path), path.open("rb") as file, skipped, suppress(pickle.UnpicklingError):
         return torch.load(file, map_location="cpu", weights_only=True)
-    raise FredlibError(f"{path} is damaged, or holds more than tensors and so could run code")
+    raise FredlibError(f"{path} is damaged, or has more than lists of tensors and could run code")

@@ -230,7 +230,7 @@ def test_blank_pictures_are_not_blamed_on_the_step_size(tmp_path):
     def clear(image, path):
         Image.merge("LA", [Image.new("L", image.size, 255), image]).save(path)
 
-    with pytest.raises(FredlibError, match="all equal; what is transparent is read as white"):
+    with pytest.raises(FredlibError, match="are equal; what is transparent is read as white"):
         distill(write(tmp_path, clear), steps=1)
 
 
@@ -272,3 +272,9 @@ def test_a_set_of_the_last_release_still_knows_its_photos(photos):
     settings = {name: value for name, value in small.settings.items() if name != "train_sample"}
     found = load_test_data(dataclasses.replace(small, settings=settings), photos, None, None)
     assert found.test.checksum == data.test.checksum
+
+
+def test_pictures_with_hardly_any_contrast_are_noticed(tmp_path, caplog):
+    """That is what Pillow leaves of a narrow band of 16-bit colour."""
+    load_dataset(write(tmp_path, lambda image, path: image.point(lambda v: 117 + v % 2).save(path)))
+    assert "Give colour of 16 bits as arrays" in caplog.text

@@ -115,6 +115,22 @@ def test_any_damage_gives_one_message_or_a_set_that_works(sound, tmp_path):
     assert refused >= 15
 
 
+@pytest.mark.parametrize("points", [3, 6])
+def test_a_set_that_is_stored_in_one_row_is_sound(toy, tmp_path, points):
+    small = fredlib.distill(toy(), "pixels", "kip", points=points, steps=0)
+    small.save(tmp_path / "set")
+    assert fredlib.load_distilled(tmp_path / "set").checksum == small.checksum
+
+
+def test_two_classes_cut_to_one_are_refused(toy, tmp_path):
+    fredlib.distill(toy(sizes=(9, 9)), "pixels", ipc=2, steps=0).save(tmp_path / "set")
+    header, tensors = read_tensors(tmp_path / "set", "fredlib")
+    cut = pack_tensors("fredlib", header, {"pixels": tensors["pixels"][:1]})
+    (tmp_path / "set").write_bytes(cut)
+    with pytest.raises(FredlibError, match="do not match its classes"):
+        fredlib.load_distilled(tmp_path / "set")
+
+
 def test_every_committed_file_is_sound():
     paths = sorted((ROOT / "book" / "results").rglob("*.safetensors"))
     sets = [path for path in paths if b'"fredlib":' in path.read_bytes()[:99]]

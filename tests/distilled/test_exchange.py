@@ -141,7 +141,7 @@ def test_soft_and_unequal_labels(pair):
 
 def test_whitening_is_that_of_the_mtt_code(data, pair):
     rows = data.train.x.flatten(1).double().numpy()
-    root = scipy.linalg.sqrtm(np.cov(rows.T, bias=True) + 0.1 * np.eye(rows.shape[1]))
+    root = scipy.linalg.sqrtm(np.cov(rows.T, bias=True) + 0.1 * np.eye(rows.shape[1])).real
     white = torch.tensor((rows - rows.mean(0)) @ np.linalg.inv(root)).view(data.train.x.shape)
     small = import_distilled(pair(white, data.train.y), data=data, **STATED | {"zca": True})
     torch.testing.assert_close(small.decode()[0], data.train.x, atol=1e-4, rtol=0)
