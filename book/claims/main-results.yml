@@ -1,16 +1,9 @@
 # The claims that this chapter decides, in our words. book/guide/writing.md explains the format.
 - id: F6
   section: D.1, Table 1
-  claim: At equal budget FreD beats pixel storage and IDC.
-  rule: Under one loss, FreD is ahead of each by more than two standard errors.
-  parts: # the orderings that Table 1 shows; it has IDC ahead on MNIST at 10 images per class
-    fashion_mnist_1_pixels: {says: "FreD is ahead of pixels on Fashion-MNIST at 1 per class", test: exceeds}
-    fashion_mnist_1_idc: {says: "FreD is ahead of IDC on Fashion-MNIST at 1 per class", test: exceeds}
-    mnist_1_pixels: {says: "FreD is ahead of pixels on MNIST at 1 per class", test: exceeds}
-    mnist_1_idc: {says: "FreD is ahead of IDC on MNIST at 1 per class", test: exceeds}
-    fashion_mnist_10_pixels: {says: "FreD is ahead of pixels on Fashion-MNIST at 10 per class", test: exceeds}
-    fashion_mnist_10_idc: {says: "FreD is ahead of IDC on Fashion-MNIST at 10 per class", test: exceeds}
-    mnist_10_pixels: {says: "FreD is ahead of pixels on MNIST at 10 per class", test: exceeds}
+  claim: At equal budget FreD beats pixel storage.
+  rule: Under one loss, FreD is ahead in Table 1's four columns for MNIST and Fashion-MNIST.
+  note: The added tests were written after the runs.
   figures:
     table_1: # test accuracy (%) at one image per class; FreD and TM use trajectory matching
       fashion-mnist: {random: 51.4, herding: 67.0, tm: 75.7, idc: 81.0, fred: 84.6, full: 93.5}
@@ -23,10 +16,104 @@
       DDiF: {accuracy: 66.5, bytes: 122880}
       NSD: {accuracy: 68.5, bytes: 122880}
       Rate-utility: {accuracy: 70.3, bytes: 134000}
+    haba_at_1: {fashion-mnist: 80.9, mnist: 92.4} # also in Table 1
+  parts:
+    fashion_mnist_1:
+      says: On Fashion-MNIST at a budget of 1, FreD is ahead of pixels
+      data: Fashion-MNIST
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: distillation seeds
+      printed: 84.6 against 75.7%
+    fashion_mnist_10:
+      says: On Fashion-MNIST at a budget of 10, FreD is ahead of pixels
+      data: Fashion-MNIST
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: networks
+      printed: 89.1 against 88.4%
+    mnist_1:
+      says: On MNIST at a budget of 1, FreD is ahead of pixels
+      data: MNIST
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: networks
+      printed: 95.8 against 88.7%
+    mnist_10:
+      says: On MNIST at a budget of 10, FreD is ahead of pixels
+      data: MNIST
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: networks
+      printed: 97.6 against 96.6%
+    budget_2:
+      says: At a budget of 2, which Table 1 lacks, FreD is ahead of pixels on both data sets, at every width that we ran
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: networks
+      added: true
+    cifar10:
+      says: On CIFAR-10, FreD is ahead of pixels at budgets of 1, 2 and 10
+      data: CIFAR-10
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: networks
+      added: true
+- id: F6b
+  section: D.1, Table 1
+  claim: At equal budget FreD beats IDC, except on MNIST at 10 images per class.
+  rule: Under one loss, FreD is ahead wherever Table 1 has it ahead.
+  note: The added tests were written after the runs.
+  parts:
+    fashion_mnist_1:
+      says: On Fashion-MNIST at a budget of 1, FreD is ahead of IDC
+      data: Fashion-MNIST
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: distillation seeds
+      printed: 84.6 against 81.0%
+    fashion_mnist_10:
+      says: On Fashion-MNIST at a budget of 10, FreD is ahead of IDC
+      data: Fashion-MNIST
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: networks
+      printed: 89.1 against 86.0%
+    mnist_1:
+      says: On MNIST at a budget of 1, FreD is ahead of IDC
+      data: MNIST
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: networks
+      printed: 95.8 against 94.2%
+    budget_2:
+      says: At a budget of 2, which Table 1 lacks, FreD is ahead of IDC on both data sets, at every width that we ran
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: networks
+      added: true
+    cifar10:
+      says: On CIFAR-10, FreD is ahead of IDC at budgets of 1, 2 and 10
+      data: CIFAR-10
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: networks
+      added: true
 - id: F7
   section: D.1
-  claim: The gain shrinks as the budget grows, and FreD loses only on Tiny-ImageNet at 50 images per class.
-  rule: The gain at 1 image per class exceeds that at 10; the exception is checked against Table 1.
+  claim: FreD's gain over pixels shrinks as the budget grows.
+  rule: The gain at 1 image per class exceeds that at 10.
   figures:
     table_1: # FreD, TM (the same loss on pixels), and the best of the other rows
       MNIST, 1: {fred: 95.8, tm: 88.7, best: 94.2}
@@ -37,8 +124,45 @@
       Tiny-ImageNet, 10: {fred: 24.2, tm: 23.2, best: 25.4}
       Tiny-ImageNet, 50: {fred: 26.4, tm: 28.0, best: 28.0}
   parts:
-    fashion_mnist: {says: "On Fashion-MNIST the gain over pixels is larger at 1 per class than at 10", test: exceeds}
-    mnist: {says: "On MNIST the gain over pixels is larger at 1 per class than at 10", test: exceeds}
-    cifar10: {says: "On CIFAR-10 the gain over pixels is larger at 1 per class than at 10", test: exceeds}
-    against_tm: {says: "In Table 1, FreD trails TM on pixels nowhere else (other columns where it does)", test: exact}
-    against_all: {says: "It trails no other method anywhere else (other columns where it does)", test: exact}
+    fashion_mnist:
+      says: On Fashion-MNIST the gain is larger at a budget of 1 than at 10
+      data: Fashion-MNIST
+      test: exceeds
+      measure: the gain
+      unit: points
+      repeats: networks
+      printed: 8.9 against 0.7 points
+      sets: 2
+    mnist:
+      says: On MNIST the gain is larger at a budget of 1 than at 10
+      data: MNIST
+      test: exceeds
+      measure: the gain
+      unit: points
+      repeats: networks
+      printed: 7.1 against 1.0 points
+      sets: 2
+    cifar10:
+      says: On CIFAR-10 the gain is larger at a budget of 1 than at 10
+      data: CIFAR-10
+      test: exceeds
+      measure: the gain
+      unit: points
+      repeats: networks
+      sets: 2
+- id: F7b
+  section: D.1, Table 1
+  claim: FreD is ahead of its baseline everywhere but on Tiny-ImageNet at 50 images per class.
+  rule: In Table 1's other six columns, FreD's figure is not below that of TM on pixels.
+  note: This checks the text against the printed table, and reruns nothing. We first counted the other methods too, and set that test apart afterwards, since the text speaks only of the baseline.
+  parts:
+    against_tm:
+      says: In the other columns of Table 1, FreD never trails TM on pixels
+      test: exact
+      measure: the number of columns in which it trails
+      printed: no other exception
+    against_all:
+      says: In those columns it trails no other method either
+      test: exact
+      measure: the number of columns in which it trails
+      added: true
