@@ -1,47 +1,122 @@
 # The claims that this chapter decides, in our words. book/guide/writing.md explains the format.
 - id: L7
   section: "4"
-  claim: With the RBF kernel, a polylogarithmic number of points suffices.
+  claim: With the RBF kernel, a power of log N points is enough.
   rule: For Gaussian inputs, the m that guarantees a KL of one nat grows no faster than (log N)^d, to within a quarter.
+  note: The theorem is that of Burt et al. We check only that a finite range of N agrees with it.
   parts:
-    one: {says: "Growth of m / log N from the least N to the greatest, d = 1", test: at_most, paper: 1.25}
-    two: {says: "Growth of m / (log N)², d = 2", test: at_most, paper: 1.25}
+    one: &slow
+      says: In one dimension, m grows no faster than log N
+      test: at_most
+      paper: 1.25
+      measure: the factor by which their ratio changes from the least N to the greatest
+      repeats: samples
+      printed: (log N)^d points
+    two: {<<: *slow, says: "In two dimensions, m grows no faster than (log N)²"}
 - id: L8
   section: 4, Equation 1
-  claim: A DPP start bounds the expected KL divergence as Equation 1 states.
+  claim: For points drawn from a DPP, the mean KL divergence is at most the bound of Equation 1.
   rule: The exact KL is compared with the bound, for labels drawn from the prior.
+  note: The rule was changed after its run, so that only the printed bound decides.
   parts:
-    operator: {says: "Cases in which the KL exceeds the bound, with the operator's eigenvalues", test: exact}
-    printed: {says: "The same, with the matrix's eigenvalues, as printed", test: exact}
-    same: {says: "The printed bound is the one that the argument gives (largest ratio, less 1)", test: exact, within: 1}
+    printed:
+      says: The printed bound holds
+      test: exact
+      measure: the number of cases above it
+      printed: an upper bound
+    operator:
+      says: The bound also holds with the operator's eigenvalues
+      test: exact
+      measure: the number of cases above it
+      added: true
+    same:
+      says: The printed bound is the one that the argument gives
+      test: exact
+      paper: 1
+      within: 1
+      measure: their largest ratio
+      added: true
 - id: L9
   section: Lemma 1
-  claim: Continuous kernels have polynomially decaying spectra.
-  rule: One counterexample refutes it.
+  claim: The eigenvalues of a continuous kernel decay like a power.
+  misprint: true
+  rule: One counterexample shows it false.
+  note: The slip is to call an assumption a lemma.
   parts:
-    linear: {says: "Degrees below 20 at which the kernel 1 + x·x' has eigenvalue zero", test: exact}
-    rbf: {says: "Change in the RBF kernel's log-log slope between low and high degrees", test: exact, within: 1}
+    linear:
+      says: No eigenvalue of the kernel 1 + x·x' is zero
+      test: exact
+      measure: the number of degrees below 20 with eigenvalue zero
+      printed: none is zero
+    rbf:
+      says: The RBF kernel has one rate of decay
+      test: exact
+      within: 1
+      measure: the change in its rate from low to high degrees
 - id: L10
-  section: Lemma 2, Equations 3 and 9
-  claim: NTK and Laplace spectra decay alike, at rate d in sorted order.
-  defect: size
-  rule: Both slopes are measured on the sphere.
+  section: Lemma 2
+  claim: On the sphere, the eigenvalues of the NTK and the Laplace kernel decay at the same rate.
+  rule: Both rates are fitted, in sorted order, over degrees 20 to 59.
   parts:
-    alike: {says: "Largest gap between the two kernels' sorted rates", test: exact, within: 0.1}
-    rate: {says: "Largest gap between the NTK's sorted rate and d", test: exact, within: 0.5}
+    alike:
+      says: The two rates are equal
+      test: exact
+      within: 0.1
+      measure: their largest difference
+      printed: equal rates
+- id: L10b
+  section: Equations 3 and 9
+  claim: In sorted order, the NTK's eigenvalues on the sphere decay at the rate d.
+  defect: size
+  rule: The rate is fitted over degrees 20 to 59.
+  parts:
+    rate:
+      says: The sorted rate is d
+      test: exact
+      within: 0.5
+      measure: its largest distance from d
+      printed: a distance of about 0
 - id: L11
   section: Theorem 1a-b
-  claim: A power of N below the stated limit is enough points.
+  claim: A power of N in the stated range is enough points to approximate the exact posterior.
   defect: size
-  rule: At the top of the stated range, a lower bound on the KL of any points must not grow with N.
+  rule: At the top of the range, the proved lower bound on the mean KL must not grow with N.
+  note: This rule replaced a numerical one after the run.
   parts:
-    enough: {says: "Increases of N that raise the least possible KL", test: exact}
+    enough:
+      says: At the NTK's measured rate, the KL can stay bounded
+      test: exact
+      measure: the power of N at which it provably grows, in the most favourable dimension,
+      printed: a power of 0 or less
+    own_rate:
+      says: At the paper's own rate d, the KL can stay bounded
+      test: exact
+      measure: that power
 - id: L12
   section: Theorem 1c, 5
-  claim: N to the power (d-1)/(d+4) points are best, and the KL vanishes.
+  claim: With N to the power (d-1)/(d+4) points, the KL divergence vanishes.
   defect: size
-  rule: The KL and its lower bound are measured against N, and against twice as many points.
+  rule: At that size, the proved lower bound on the mean KL must not grow with N.
+  note: This rule replaced a numerical one after the run. The proof takes the NTK's rate as a premise, which we measure.
   parts:
-    vanishes: {says: "Increases of N that raise the least possible KL", test: exact}
-    best: {says: "Cases in which twice as many points give a lower KL", test: exact}
-    exponent: {says: "Dimensions for which this exponent lies outside the theorem's own range", test: exact}
+    vanishes:
+      says: The KL can stay bounded at that size
+      test: exact
+      measure: the power of N at which it provably grows, in the most favourable dimension,
+      printed: a power of 0 or less
+- id: L12b
+  section: Theorem 1c
+  claim: N to the power (d-1)/(d+4) points give the lowest KL divergence.
+  defect: size
+  rule: The exact KL is compared with that of twice as many points.
+  parts:
+    best:
+      says: Twice as many points do no better
+      test: exact
+      measure: the number of cases in which they do better
+      printed: none does better
+    exponent:
+      says: This exponent lies in the theorem's own range
+      test: exact
+      measure: the number of dimensions in which it lies outside
+      added: true

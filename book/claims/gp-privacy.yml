@@ -1,8 +1,13 @@
 # The claims that this chapter decides, in our words. book/guide/writing.md explains the format.
 - id: L3
   section: 1, 2
-  claim: The coresets are differentially private.
+  claim: The distilled sets are differentially private.
   defect: privacy
   rule: Two neighbouring tables whose outputs can be told apart refute it.
+  needs: a row that the method publishes, or a proof that there is none
   parts:
-    copied: {says: "Runs that publish the added row, to within 1% of its length, less such runs without that row", test: exact}
+    copied:
+      says: A row is published no more often for being in the table
+      test: exact
+      measure: the excess of runs that publish it
+      printed: no ε and no δ

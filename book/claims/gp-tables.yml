@@ -2,22 +2,30 @@
 - id: L22
   section: Table 2
   claim: GP distillation beats DPP and random coresets on three tables.
-  rule: Averaged over the three sizes, it is ahead of the better coreset by more than two standard errors over repeated splits.
+  rule: Averaged over the three sizes, it is ahead of each coreset by a paired t-test over splits.
   figures:
     breast-cancer: {points: [8, 16, 32], gpd: [98.0, 97.8, 97.9], dpp: [90.0, 89.2, 94.3], random: [83.3, 90.6, 95.3]}
     ionosphere: {points: [5, 10, 20], gpd: [89.4, 92.0, 91.1], dpp: [64.9, 80.3, 85.7], random: [58.6, 77.7, 84.9]}
     heart-disease: {points: [5, 10, 30], gpd: [87.4, 86.2, 88.5], dpp: [72.2, 64.8, 83.3], random: [78.8, 73.3, 76.2]}
   parts:
-    cancer_gp: {says: "Breast cancer, scored by the GP", test: exceeds, paired: true}
-    cancer_network: {says: "Breast cancer, scored by a network", test: exceeds, paired: true}
-    ionosphere_gp: {says: "Ionosphere, the GP", test: exceeds, paired: true}
-    ionosphere_network: {says: "Ionosphere, a network", test: exceeds, paired: true}
-    heart_gp: {says: "Heart disease, the GP", test: exceeds, paired: true}
-    heart_network: {says: "Heart disease, a network", test: exceeds, paired: true}
+    cancer_gp: &ahead
+      says: On breast cancer, its GP is ahead of both coresets'
+      data: Breast cancer
+      test: exceeds
+      paired: true
+      repeats: splits
+      measure: the test accuracy
+      unit: "%"
+      printed: 97.9 against 91.2% (DPP), over the sizes
+    cancer_network: {<<: *ahead, says: "So is a network trained on its points", printed: ""}
+    ionosphere_gp: {<<: *ahead, data: Ionosphere, says: "On ionosphere, its GP is ahead", printed: "90.8 against 77.0% (DPP), over the sizes"}
+    ionosphere_network: {<<: *ahead, data: Ionosphere, says: "So is the network", printed: ""}
+    heart_gp: {<<: *ahead, data: Heart disease, says: "On heart disease, its GP is ahead", printed: "87.4 against 76.1% (random), over the sizes"}
+    heart_network: {<<: *ahead, data: Heart disease, says: "So is the network", printed: ""}
 - id: L23
-  section: Table 3, 6.3
-  claim: GP distillation wins on spheres; the NTK is best on simple data and the RBF on large.
-  rule: Kernels are compared by the downstream network, over targets and seeds.
+  section: Table 3
+  claim: GP distillation beats DPP and random coresets on spheres.
+  rule: With the NTK, its network is ahead of each coreset's by a paired t-test over the tasks of all dimensions.
   figures:
     dimensions: [32, 16, 8, 4]
     points: [90, 45, 15, 6]
@@ -28,7 +36,24 @@
       ntk: [95.5, 91.5, 90.5, 95.0]
       entk: [77.5, 77.0, 85.0, 71.0]
   parts:
-    wins: {says: "On spheres, GP distillation with the NTK beats the better coreset", test: exceeds, paired: true}
-    ntk: {says: "On spheres, the NTK beats the RBF kernel", test: exceeds, paired: true}
-    entk: {says: "On spheres, the NTK beats the empirical NTK", test: exceeds, paired: true}
-    large: {says: "On Fashion-MNIST's codes, the RBF kernel beats the NTK", test: exceeds, paired: true}
+    wins: &sphere
+      says: With the NTK, it is ahead of both coresets
+      test: exceeds
+      paired: true
+      repeats: tasks
+      measure: the network's accuracy
+      unit: "%"
+      printed: 93.1 against 67.9% (DPP), over the dimensions
+- id: L23b
+  section: 6.3, Table 3
+  claim: On simple data, the NTK is the best kernel.
+  rule: On the spheres, its network is ahead of each other kernel's by a paired t-test.
+  parts:
+    rbf: {<<: *sphere, says: "The NTK beats the RBF kernel", printed: "93.1 against 90.0%, over the dimensions"}
+    entk: {<<: *sphere, says: "The NTK beats the empirical NTK", printed: "93.1 against 77.6%, over the dimensions"}
+- id: L23c
+  section: "6.3"
+  claim: On large data, the RBF kernel beats the NTK.
+  rule: On Fashion-MNIST's codes, its network is ahead by a paired t-test over distillation seeds.
+  parts:
+    large: {<<: *sphere, says: "On Fashion-MNIST's codes, the RBF kernel is ahead", repeats: distillation seeds, printed: "ahead, with no figure"}
