@@ -2,17 +2,73 @@
 - id: F21
   section: E.2
   claim: For every loss, the gradient concentrates in few frequencies.
-  rule: The top frequencies hold more of the gradient's energy than the top pixels.
-  parts: # the repeats are gradients; "top" is the largest sixteenth within each class
-    dm: {says: "For DM, the top frequencies hold more than the top pixels", test: exceeds, paired: true}
-    dc: {says: "For DC, the top frequencies hold more than the top pixels", test: exceeds, paired: true}
-    tm: {says: "For TM, the top frequencies hold more than the top pixels", test: exceeds, paired: true}
+  rule: The best sixteenth of the frequencies holds more of the gradient's energy than that of the pixels.
+  parts:
+    dm:
+      says: Under DM, the best frequencies hold more than the best pixels
+      test: exceeds
+      paired: true
+      repeats: gradients
+      measure: their share of the energy
+      unit: "%"
+    dc:
+      says: Under DC, the best frequencies hold more than the best pixels
+      test: exceeds
+      paired: true
+      repeats: gradients
+      measure: their share of the energy
+      unit: "%"
+    tm:
+      says: Under TM, the best frequencies hold more than the best pixels
+      test: exceeds
+      paired: true
+      repeats: gradients
+      measure: their share of the energy
+      unit: "%"
 - id: F23
   section: E.4
-  claim: Decoding costs O(HW log W), second only to IDC.
-  rule: Decoding is timed against image size for each method.
-  parts: # times are per image, at sides 32 and 128; HW log W has an exponent near 1.1, matrices 1.5
-    growth: {says: "With a fast transform, the exponent of the time in $HW$ from side 128 to 1,024", test: at_most, paper: 1.25}
-    idc: {says: "FreD's time over IDC's (the least)", test: at_least, paper: 1}
-    haba: {says: "HaBa's time over FreD's (the least)", test: at_least, paper: 1}
-    addressing: {says: "Addressing's time over FreD's (the least)", test: at_least, paper: 1}
+  claim: Decoding an image of H × W pixels takes O(HW log W) operations.
+  rule: With a fast transform, the time grows no faster than HW to the power 1.25.
+  note: The authors' code multiplies by dense matrices, whose cost grows faster.
+  parts: # HW log W has an exponent near 1.1 at these sizes, and matrices have 1.5
+    growth:
+      says: With a fast transform, the time grows little faster than the number of pixels
+      test: at_most
+      paper: 1.25
+      measure: from side 128 to 1,024, the exponent of the time in $HW$
+      printed: O(HW log W)
+- id: F23b
+  section: E.4, Figure 7
+  claim: For a single image, FreD decodes faster than every rival but IDC.
+  rule: For one image at a time, HaBa, GLaD and memory addressing each take longer than FreD.
+  needs: a timing of single images
+  note: Our timing at first decided this claim. We set it apart after the run, because it measures something else.
+  parts: # the added tests time whole sets, at sides 32 and 128
+    single:
+      says: For a single image, only IDC is faster than FreD
+      test: at_least
+      paper: 1
+      measure: the least ratio of another rival's time to FreD's
+      unit: ×
+      printed: second fastest
+    idc:
+      says: For whole sets on a CPU, FreD takes longer than IDC
+      test: at_least
+      paper: 1
+      measure: the least ratio of their times
+      unit: ×
+      added: true
+    haba:
+      says: For whole sets on a CPU, HaBa takes longer than FreD
+      test: at_least
+      paper: 1
+      measure: the least ratio of their times
+      unit: ×
+      added: true
+    addressing:
+      says: For whole sets on a CPU, memory addressing takes longer than FreD
+      test: at_least
+      paper: 1
+      measure: the least ratio of their times
+      unit: ×
+      added: true

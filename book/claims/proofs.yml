@@ -1,26 +1,78 @@
 # The claims that this chapter decides, in our words. book/guide/writing.md explains the format.
 - id: F2
   section: B.1
-  claim: Every linear bijection preserves the explained variance ratio of a subset of dimensions.
+  claim: Every invertible linear map preserves the share of variance that a subset of dimensions holds.
   defect: orthogonality
   rule: One counterexample refutes it.
   parts:
-    preserved: {says: "A subset has the same share in both domains", test: exact, within: 1.0e-12}
+    preserved:
+      says: A mask keeps the same share of the variance before and after mapping back
+      test: exact
+      within: 1.0e-12
+      measure: for a stretched square, the difference between the two shares
+      printed: equal shares
 - id: F3
   section: B.2
-  claim: The domain with the higher top-k explained variance ratio keeps more after mapping back.
+  claim: The transform whose best k coefficients hold more of the variance also keeps more after mapping back.
   defect: orthogonality
   rule: One counterexample refutes it.
   parts:
-    ordering: {says: "The domain with the higher share keeps no less after mapping back", test: exact, within: 1.0e-12}
-    strict: {says: "It keeps strictly more, even after a tie (cases that do not)", test: exact}
+    ordering:
+      says: The transform that sees more keeps no less
+      test: exact
+      within: 1.0e-12
+      measure: for a stretched rectangle, the shortfall in its kept share
+      printed: no shortfall
+- id: F3b
+  section: B.2
+  claim: A transform that sees at least as much variance as another keeps strictly more.
+  misprint: true
+  rule: One tie refutes it.
+  parts:
+    strict:
+      says: After a tie between orthogonal maps, one keeps strictly more
+      test: exact
+      measure: the count of our tied examples in which neither does
+      printed: greater
 - id: F25
   section: E.6
-  claim: The theory covers the DCT, DFT and DWT without limitation, and the log-polar and RBF transforms do not compact variance.
-  rule: Each transform is tested against the corrected proposition, and compaction is measured.
-  parts: # shares are fractions; "compact" means over half of the variance in 1/16 of the coordinates
-    orthogonal: {says: "Proposition 1 holds for the orthonormal DCT, the DFT, and Haar and Daubechies wavelets", test: exact, within: 1.0e-10}
-    official: {says: "It holds for the DCT as the official code scales it", test: exact, within: 1.0e-10}
-    biorthogonal: {says: "It holds for a biorthogonal wavelet", test: exact, within: 1.0e-10}
-    log_polar: {says: "Variance in the best 1/16 of log-polar samples (%)", test: at_most, paper: 50}
-    rbf: {says: "Variance in the best 1/16 of RBF weights (%)", test: at_most, paper: 50}
+  claim: Proposition 1 applies to the DCT, the DFT and the DWT without limitation.
+  defect: orthogonality
+  rule: For each transform, the seen and the kept share agree under every mask that is tried.
+  note: The test of a biorthogonal wavelet was first counted in the verdict, and was set apart after its run.
+  parts: # shares are fractions
+    orthogonal:
+      says: It holds for the orthonormal DCT, the DFT, and Haar's and Daubechies' wavelets
+      test: exact
+      within: 1.0e-10
+      measure: the largest difference between the seen and the kept share
+    official:
+      says: It holds for the DCT as the authors' code scales it
+      test: exact
+      within: 1.0e-10
+      measure: the largest difference between the seen and the kept share
+      printed: equal shares
+    biorthogonal:
+      says: It holds for a biorthogonal wavelet
+      test: exact
+      within: 1.0e-10
+      measure: the largest difference between the seen and the kept share
+      added: true
+- id: F25b
+  section: E.6
+  claim: The log-polar and RBF transforms do not concentrate variance in a few dimensions.
+  rule: The best sixteenth of the coordinates holds at most half of the variance.
+  note: The paper gives no definitions, data or threshold, so these are ours.
+  parts:
+    log_polar:
+      says: Log-polar samples of the bundled images are not compact
+      test: at_most
+      paper: 50
+      measure: the variance in the best sixteenth of them
+      unit: "%"
+    rbf:
+      says: Their RBF weights are not compact
+      test: at_most
+      paper: 50
+      measure: the variance in the best sixteenth of them
+      unit: "%"

@@ -1,7 +1,7 @@
 # The claims that this chapter decides, in our words. book/guide/writing.md explains the format.
 - id: F4
   section: C.1-C.3
-  claim: The protocol is ConvNetDn, the DCT, momentum 0.5, no whitening, 15,000 iterations and five networks.
+  claim: The experiments use the described ConvNet, the DCT, momentum 0.5, no whitening and five networks.
   rule: Each statement is compared with the official code.
   figures:
     text: {transform: dct, momentum: 0.5, zca: false, iterations: 15000, networks: 5}
@@ -15,6 +15,23 @@
       3D MNIST DM: {transform: dct, momentum: 0.5, zca: false, iterations: 1000, networks: 5}
     weights: {32: 320010, 128: 615690} # of the official ConvNet, for ten classes in colour, by side
   parts:
-    network: {says: "The network of section C.2 has as many weights as the code's (sizes that differ)", test: exact}
-    settings: {says: "The scripts use the DCT, momentum 0.5, no whitening and five networks (departures)", test: exact}
-    iterations: {says: "Every script runs 15,000 iterations (scripts that do not)", test: exact}
+    network:
+      says: The network of section C.2 has as many weights as the code's, at 32 and at 128 pixels
+      test: exact
+      measure: the count of sizes at which they differ
+    settings:
+      says: The scripts use the DCT, momentum 0.5, no whitening and five networks
+      test: exact
+      measure: the count of settings that differ
+- id: F4b
+  section: C.3
+  claim: Each experiment runs for 15,000 iterations.
+  misprint: true
+  rule: The statement is compared with the official scripts.
+  note: The figure is right for the paper's default loss.
+  parts:
+    iterations:
+      says: Every official script runs 15,000 iterations
+      test: exact
+      measure: the count of scripts that do not
+      printed: no exception
