@@ -18,10 +18,11 @@ _GROUPS = {
     ("fredlib", "fredlib.networks"): "training",
     ("fredlib", "fredlib.parameterizations"): "quantisation",
     ("fredlib", "fredlib.problem"): "selection",
-    ("fredlib", "fredbook"): "benchmark budget experiments report variance",
+    ("fredlib", "fredbook"): "benchmark bounds budget experiments report variance",
     ("fredlib.cli", "fredbook"): "run",
     ("fredlib.data", "fredbook"): "synthetic",
-    ("fredlib.data", "fredlib.data.named"): "imagenet lsun planted shifted voxels",
+    ("fredlib.data", "fredlib.data.named"): "imagenet shifted",
+    ("fredlib.data", "fredbook.datasets"): "lsun planted voxels",
     ("fredlib.data", "fredlib.data.tables"): "cells columns",
     ("fredlib.networks", "fredlib.networks.fast"): "block_cuda convolution fused native winograd",
 }

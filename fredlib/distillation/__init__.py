@@ -9,13 +9,9 @@ import torch
 from fredlib.augment import Augmentation
 from fredlib.data import Dataset, load_dataset
 from fredlib.distillation.loop import Loop
-from fredlib.distillation.plan import (
-    TABLE_DEFAULTS,
-    Plan,
-    RunSettings,
-    check_options,
-    with_table_defaults,
-)
+from fredlib.distillation.plan import TABLE_DEFAULTS as TABLE_DEFAULTS
+from fredlib.distillation.plan import Plan, RunSettings, check_options
+from fredlib.distillation.plan import with_table_defaults as with_table_defaults
 from fredlib.distillation.presets import expand_preset
 from fredlib.distilled import Distilled
 from fredlib.losses import LOSSES
@@ -27,16 +23,6 @@ from fredlib.runtime.checkpoint import Checkpoint
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.files import PathLike
 from fredlib.runtime.hardware import Hardware
-
-__all__ = [
-    "TABLE_DEFAULTS",
-    "Diverged",
-    "distill",
-    "package",
-    "pose_problem",
-    "start_loop",
-    "with_table_defaults",
-]
 
 # Checking a step's loss makes the host wait for the device, so a GPU is checked less often.
 GPU_STEPS_BETWEEN_CHECKS = 25

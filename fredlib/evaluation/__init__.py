@@ -168,8 +168,7 @@ def trained_network(
     """
     assert protocol.epochs
     recipe = protocol.recipe_for(distilled)
-    x, y = (tensor.to(hardware.torch_device()) for tensor in distilled.decode(normalised=True))
-    y, squared = _training_labels(distilled, y, recipe.get("labels"))
+    x, y, squared = _training_set(distilled, recipe.get("labels"), hardware)
     adam = recipe.get("optimizer") == "adam"
     trainer, seed = _fresh_trainer(distilled, protocol, hardware, number)
     label = f"network {number + 1} of {protocol.networks}"
@@ -186,13 +185,8 @@ def _trained_together(
 ) -> list[Trainer]:
     """The networks from `first` on, trained side by side; none where that would not gain."""
     assert protocol.networks and protocol.epochs
-    recipe, device, numbers = (
-        protocol.recipe_for(distilled),
-        hardware.torch_device(),
-        range(first, protocol.networks),
-    )
-    x, y = (tensor.to(device) for tensor in distilled.decode(normalised=True))
-    y, squared = _training_labels(distilled, y, recipe.get("labels"))
+    recipe, numbers = protocol.recipe_for(distilled), range(first, protocol.networks)
+    x, y, squared = _training_set(distilled, recipe.get("labels"), hardware)
     gains = 1 < (torch.get_num_threads() if x.is_cpu else 2) <= len(numbers) <= MOST_TOGETHER
     if squared or recipe.get("optimizer") == "adam" or processes.count() > 1 or not gains:
         return []
@@ -256,18 +250,19 @@ def score_on(trainer: Trainer, distilled: Distilled, test: Split) -> Score:
     return Score.of(outputs, test.y)
 
 
-def _training_labels(distilled: Distilled, y: Tensor, form: str | None) -> tuple[Tensor, bool]:
-    """What a network is trained on, and whether by squared error."""
-    if distilled.is_regression and form not in (None, "means"):
+def _training_set(small: Distilled, form: str | None, on: Hardware) -> tuple[Tensor, Tensor, bool]:
+    """The examples, their labels in this `form`, and whether to train by squared error."""
+    x, y = (tensor.to(on.torch_device()) for tensor in small.decode(normalised=True))
+    if small.is_regression and form not in (None, "means"):
         raise FredlibError(f"a regression has no {form} labels")
-    if distilled.is_regression or form == "means":
-        means = distilled.labels
-        means = centred_one_hot(y, len(distilled.classes)) if means is None else means
-        return means.float().to(y.device), True
-    soft = distilled.soft_labels()
+    if small.is_regression or form == "means":
+        means = small.labels
+        means = centred_one_hot(y, len(small.classes)) if means is None else means
+        return x, means.float().to(y.device), True
+    soft = small.soft_labels()
     if soft is None and form == "soft":
         raise FredlibError("this set has no soft labels")
-    return (y if soft is None or form == "hard" else soft.to(y.device)), False
+    return x, (y if soft is None or form == "hard" else soft.to(y.device)), False
 
 
 def _train(

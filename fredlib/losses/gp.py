@@ -18,7 +18,7 @@ from fredlib.gp.fit import centred_one_hot
 from fredlib.losses.base import Loss, LossSettings, Workload
 from fredlib.losses.learnt import descend
 from fredlib.losses.ridge import ridge_predictions
-from fredlib.losses.softmax_fit import FIT_RATE, softmax_logits, softmax_weights
+from fredlib.losses.softmax_fit import FIT_RATE, softmax_logits, softmax_weights  # noqa: F401
 from fredlib.networks import Architecture, Network
 from fredlib.networks.convnet import usual_width
 from fredlib.networks.training import Trainer
@@ -26,8 +26,6 @@ from fredlib.problem import Layout
 from fredlib.runtime import processes
 from fredlib.runtime.randomness import sample_indices
 from fredlib.runtime.settings import Json, setting
-
-__all__ = ["FIT_RATE", "GPSettings", "JoinedGP", "kernel_architecture", "softmax_weights"]
 
 FIRST_LOG_SCALE, SCALE_LR = 2.0, 0.01
 #: The pool's networks take steps like an evaluation's, on this many examples.

@@ -15,9 +15,10 @@ from PIL import Image
 from torchvision import datasets
 
 import fredlib
+from fredbook.datasets import lsun, voxels
 from fredlib import FredlibError, load_dataset
 from fredlib.data import SOURCES, resizing
-from fredlib.data.named import imagenet, lsun, voxels
+from fredlib.data.named import imagenet
 
 Y = np.arange(20) % 10
 BUNDLED = ("fashion-mnist-sample", "digits", "breast-cancer")

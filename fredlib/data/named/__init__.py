@@ -2,9 +2,11 @@
 
 import dataclasses
 import os
+from collections import UserDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ import torch
 from fredlib.data import tables
 from fredlib.data.arrays import from_arrays, from_npz, with_names
 from fredlib.data.dataset import Dataset
-from fredlib.data.named import imagenet, lsun, planted, shifted, voxels
+from fredlib.data.named import imagenet, shifted
 from fredlib.data.normalisation import Normalisation
 from fredlib.data.resizing import resized
 from fredlib.runtime.errors import FredlibError
@@ -42,6 +44,14 @@ class Source:
     table: bool = False
 
 
+class _Sources(UserDict[str, Any]):
+    """Installed packages add names by entry points, which are imported only when asked for."""
+
+    def __getitem__(self, name: str) -> Source:
+        found = self.data[name]
+        return found.load() if isinstance(found, EntryPoint) else found
+
+
 def _torchvision(reader: str, root: Path) -> Dataset:
     from torchvision import datasets  # slow to import, and often not needed
 
@@ -53,10 +63,6 @@ def _torchvision(reader: str, root: Path) -> Dataset:
 
 def _breastmnist(_: Path) -> Dataset:
     raise FileNotFoundError("it is the file breastmnist.npz from medmnist.com")
-
-
-def _changed(name: str, change: Callable[[Dataset], Dataset], _: Path) -> Dataset:
-    return change(load_named(name))
 
 
 def _digits(_: Path) -> Dataset:
@@ -88,7 +94,7 @@ _SVHN = (0.4377, 0.4438, 0.4728), (0.1980, 0.2010, 0.1970)
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 # The constants are those of FreD's official code, so that its learning rates carry over.
-SOURCES: dict[str, Source] = {
+_BUILT_IN = {
     "fashion-mnist-sample": Source(lambda _: from_npz(_SAMPLE), *_FASHION),
     "digits": Source(_digits),
     "breast-cancer": Source(tables.breast_cancer, table=True),
@@ -101,27 +107,16 @@ SOURCES: dict[str, Source] = {
     "breastmnist": Source(_breastmnist, ("malignant", "normal or benign")),
     "svhn": Source(partial(_torchvision, "SVHN"), (), *_SVHN),
     "tiny-imagenet": Source(imagenet.read_tiny, (), *_IMAGENET),
-    "lsun-10k": Source(partial(lsun.read_lsun, 10_000), (), *_IMAGENET, size=128),
-    "lsun-25k": Source(partial(lsun.read_lsun, 25_000), (), *_IMAGENET, size=128),
-    "mnist-3d": Source(voxels.read_mnist_3d, (), (0.0,), (1.0,)),
-    "mnist-3d-stand-in": Source(
-        partial(_changed, "mnist", voxels.voxel_digits), (), (0.0,), (1.0,)
-    ),
-    "pulses": Source(lambda _: planted.pulses(), (), (0.0,), (1.0,)),
     "cifar10.1": Source(shifted.read_cifar10_1, _CIFAR10, *_CIFAR),
     "cifar10-c": Source(shifted.read_cifar10_c, _CIFAR10, *_CIFAR, corrupted=True),
 }
+SOURCES = _Sources(_BUILT_IN | {each.name: each for each in entry_points(group="fredlib.datasets")})
 
 
 def _corruptions_of(name: str, root: Path, variants: shifted.Variants) -> Dataset:
     return shifted.read_stand_in(load_named(name), root, variants)
 
 
-for _name in ("fashion-mnist-sample", "fashion-mnist"):
-    for _change in (planted.watermarked, planted.poisoned):
-        SOURCES[f"{_name}-{_change.__name__}"] = dataclasses.replace(
-            SOURCES[_name], read=partial(_changed, _name, _change), classes=()
-        )
 for _name in imagenet.SUBSETS:
     SOURCES[_name] = Source(partial(imagenet.read_subset, _name), (), *_IMAGENET, size=128)
     SOURCES[f"{_name}-c"] = dataclasses.replace(

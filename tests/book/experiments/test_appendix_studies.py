@@ -4,6 +4,7 @@ import torch
 from scipy.fft import dctn
 
 import fredlib
+from fredbook.datasets import planted
 from fredbook.experiments import (
     Distillation,
     EightBitPixels,
@@ -18,7 +19,7 @@ from fredbook.experiments import (
     spectra_of,
 )
 from fredbook.experiments.controls import read_webp_sheet, webp_sheet
-from fredlib.data.named import planted, shifted
+from fredlib.data.named import shifted
 from fredlib.evaluation import Protocol, score_on, trained_network
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.hardware import Hardware

@@ -36,7 +36,7 @@ class KLTrace(Study):
         return [{"loss": "elbo", "learn_kernel": False, "steps": self.marks[-1], **self.options}]
 
     def run(self, workspace: Workspace) -> Json:
-        from fredlib.bounds import ExactGP
+        from fredbook.bounds import ExactGP
 
         results: Json = {"kl": [], "error": [], "floor": []}
         for seed in range(self.seeds):
@@ -86,7 +86,7 @@ class SphereKL(Study):
     draws: int = 10
 
     def run(self, workspace: Workspace) -> Json:
-        from fredlib import bounds
+        from fredbook import bounds
 
         kernel, found = unit_ntk(), []
         for d, n in ((d, n) for d in self.dimensions for n in self.rows):
@@ -120,7 +120,7 @@ class PointsNeeded(Study):
     seeds: int = 3
 
     def run(self, workspace: Workspace) -> Json:
-        from fredlib.bounds import points_for_kl
+        from fredbook.bounds import points_for_kl
         from fredlib.gp.kernels import make_kernel
 
         def needed(rows: int, seed: int) -> int:

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from torch.distributions import MultivariateNormal, kl_divergence
 
-from fredlib import FredlibError, bounds
+from fredbook import bounds
+from fredlib import FredlibError
 from fredlib.gp.kernels import gram, make_kernel
 from fredlib.runtime.randomness import stream
 
