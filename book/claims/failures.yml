@@ -2,6 +2,7 @@
 - id: F26
   section: F
   claim: The spectrum can reveal noise that the eye misses.
+  note: We first judged this as an exact statement, and changed it after the run to a count that is evidence at our scale only.
   rule: In each of ten classes, the sharpest peak of the spectrum is the planted mark.
   parts:
     detected:

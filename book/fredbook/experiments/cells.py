@@ -52,7 +52,7 @@ class Cell:
     def as_json(self, records: Records) -> Json:
         """Its entry in `cells.json`. `ours` and `record` are `None` until it has been run."""
         mean, _, deviation = str(self.printed).partition(" ± ")
-        entry = {"paper": self.paper, "table": self.table, "cell": self.name}
+        entry: Json = {"paper": self.paper, "table": self.table, "cell": self.name}
         entry |= {"printed": float(mean), "printed_std": float(deviation) if deviation else None}
         entry |= {
             "ours": None,

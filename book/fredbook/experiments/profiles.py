@@ -10,7 +10,7 @@ Value = TypeVar("Value")
 PROFILES = {
     "quick": "bundled data and seconds per run; never evidence",
     "laptop": "full data, with schedules shortened to fit two cores",
-    "paper": "the papers' own settings",
+    "paper": "the papers' data, sizes and schedules",
 }
 
 
