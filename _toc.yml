@@ -1,12 +1,11 @@
 format: jb-book
 root: notebooks/index
 parts:
-  - caption: Start here
-    chapters:
-      - file: notebooks/lesson-gp
-      - file: notebooks/distill
   - caption: "FreD: the method"
     chapters:
+      - file: notebooks/lesson-fred
+      - file: notebooks/distill
+      - file: notebooks/protocol
       - file: notebooks/transforms
       - file: notebooks/proofs
       - file: notebooks/pca
@@ -15,7 +14,6 @@ parts:
       - file: notebooks/costs
   - caption: "FreD: the experiments"
     chapters:
-      - file: notebooks/protocol
       - file: notebooks/main-results
       - file: notebooks/transfer
       - file: notebooks/robustness
@@ -25,6 +23,7 @@ parts:
       - file: notebooks/large-images
   - caption: Gaussian processes
     chapters:
+      - file: notebooks/lesson-gp
       - file: notebooks/gp-distillation
       - file: notebooks/gp-tables
       - file: notebooks/latent-distillation

@@ -1,12 +1,14 @@
 """Gathers the verdicts that the chapters computed, from their executed notebooks."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
-from fredbook.report.claims import claim, load_claims
-from fredbook.report.text import Markup
-from fredbook.report.verdicts import LOOKS, MIME_TYPE, NOT_RUN, VERDICTS
+from fredbook.report.claims import Claim, Part, claim, load_claims
+from fredbook.report.judging import NOT_REPRODUCED, NOT_RUN, PARTLY, REDUCED, REFUTED, REPRODUCED
+from fredbook.report.text import Markup, escape
+from fredbook.report.verdicts import LOOKS, MIME_TYPE, VERDICTS
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.settings import Json
 
@@ -45,29 +47,77 @@ def tally_rows(board: list[Json]) -> list[Json]:
     ]
 
 
-def verdict_link(row: Json) -> Markup:
-    """A row's verdict with its sign, as a link from a notebook to the verdict's box."""
+def badge(verdict: str) -> Markup:
+    """A verdict with its sign, on a tint of its colour."""
+    look = LOOKS[verdict]
+    style = f"background: {look.colour}33; border-left: 4px solid {look.colour}; padding: 1px 4px"
+    return Markup(f'<span style="{style}">{look.sign}&nbsp;{verdict}</span>')
+
+
+def legend_rows(board: list[Json]) -> list[Json]:
+    """Each verdict that occurs, its meaning, and how many claims of each paper got it."""
+    counts = dict(zip(("FreD", "GP paper"), tally_rows(board), strict=True))
+    return [
+        {"Verdict": badge(verdict), "Meaning": LOOKS[verdict].meaning}
+        | {paper: row[verdict] for paper, row in counts.items()}
+        for verdict in VERDICTS
+        if verdict in counts["FreD"]
+    ]
+
+
+def address(row: Json) -> str:
+    """The place of a row's verdict, as seen from a notebook."""
     anchor = f"#{row['anchor']}" if row["anchor"] else ""
-    address = f"{row['chapter'] or claim(row['id']).chapter}.ipynb{anchor}"
-    return Markup(f"[{LOOKS[row['verdict']].sign} **{row['verdict']}**]({address})")
+    return f"{row['chapter'] or claim(row['id']).chapter}.ipynb{anchor}"
 
 
-def claim_rows(board: list[Json], paper: str) -> list[Json]:
+def verdict_link(row: Json) -> Markup:
+    """A row's verdict, as a link to its box."""
+    return Markup(f"[{badge(row['verdict'])}]({address(row)})")
+
+
+def evidence(row: Json, stated: Claim) -> str:
+    """A test that agrees with the verdict, or what one would take. A mixed verdict shows two."""
+    if not row["ours"]:
+        printed = f"Printed: **{escape(row['printed'])}**. " if row["printed"] else ""
+        return printed + (f"A test needs {stated.needs}." if stated.needs else "")
+    found, shown = row["parts"], {key: row[key] for key in ("printed", "ours")}
+    if row["verdict"] == PARTLY:
+        sides = (REPRODUCED, REDUCED), (REFUTED, NOT_REPRODUCED)
+        names = [next(name for name in found if found[name] in side) for side in sides]
+    else:
+        same = (name for name in found if row["figures"][name] == shown)
+        names = [next(name for name in same if stated.parts[name].data == row["data"])]
+    return "<br>".join(_test(stated.parts[n], found[n], row["figures"][n]) for n in names)
+
+
+def _test(part: Part, verdict: str, figures: Json) -> str:
+    printed = f" Printed: **{escape(figures['printed'])}**." if figures["printed"] else ""
+    where = f" ({part.data})" if part.data.lower() not in part.says.lower() else ""
+    measure = part.measure[:1].upper() + part.measure[1:]
+    return (
+        f"*Test:* {part.says.rstrip('.')}{where}. *{LOOKS[verdict].word}.* "
+        f"{measure} is **{escape(figures['ours'])}**.{printed}"
+    )
+
+
+def claim_rows(board: list[Json], paper: str = "") -> list[Json]:
     """The scoreboard's table for the claims whose ids start with `paper`."""
     claims, rows = load_claims(), []
-    for row in board:
+    for row in (row for row in board if row["id"].startswith(paper)):
         stated = claims[row["id"]]
-        if stated.id.startswith(paper):
-            needs = f" *It needs {stated.needs}.*" if row["verdict"] == NOT_RUN else ""
-            rows.append(
-                {
-                    "Verdict": verdict_link(row),
-                    "Claim": Markup(f"**{stated.id}.** {stated.claim} ({stated.section}){needs}"),
-                    "Printed": row["printed"],
-                    "Ours": row["ours"] + (f" on {row['data']}" if row["data"] else ""),
-                }
-            )
+        section = re.sub(r"^(?=\d|[A-G]\b)", "§", stated.section)
+        said = f"**[{stated.id}]({address(row)}).** {stated.claim} ({section})"
+        below = f'<span style="font-size: 0.88em; opacity: 0.85">{evidence(row, stated)}</span>'
+        cell = f"{said}<br>{below}".replace("|", r"\|")
+        rows.append({"Verdict": verdict_link(row), "Claim and evidence": Markup(cell)})
     return rows
+
+
+def with_defect(board: list[Json], defect: str) -> list[Json]:
+    """The rows whose claims fail because of this entry of `load_defects`."""
+    claims, failed = load_claims(), (REFUTED, NOT_REPRODUCED, PARTLY)
+    return [r for r in board if claims[r["id"]].defect == defect and r["verdict"] in failed]
 
 
 if __name__ == "__main__":
