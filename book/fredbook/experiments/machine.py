@@ -77,6 +77,7 @@ class DecodingCosts(_Measurement):
     """Each parameterization's time to decode on a CPU, and the inverse DCT's, by image side."""
 
     kind = "decoding-costs"
+    on_cpu = True
     brief: bool = False
 
     def arguments(self) -> Json:
@@ -99,6 +100,7 @@ class StepTimes(_Measurement):
     """
 
     kind = "step-times"
+    on_cpu = True
     runs: Json
 
     def arguments(self) -> Json:
@@ -116,6 +118,7 @@ class Growth(_Measurement):
     """Time and memory for each kind of source, at these counts of examples."""
 
     kind = "growth"
+    on_cpu = True
     counts: Sequence[int] = (60_000, 600_000)
 
     def arguments(self) -> Json:
@@ -132,6 +135,7 @@ class AgainstRelease(_Measurement):
     """The CPU engine against that of `commit`. `avx2` holds both to AVX2 and float32."""
 
     kind = "against-release"
+    on_cpu = True
     commit: str
     avx2: bool = False
     rounds: int = 3
@@ -150,6 +154,7 @@ class Operations(_Measurement):
     """What a step of each of these runs would ask of a GPU, under each engine. It needs no GPU."""
 
     kind = "operations"
+    on_cpu = True
     runs: Json
     shape: Sequence[int] = (1, 28, 28)
     engines: Sequence[str] = ("plain", "fast")

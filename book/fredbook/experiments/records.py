@@ -104,6 +104,8 @@ class Experiment(ABC):
 
     #: The folder of its records, and its name in a list of experiments.
     kind: ClassVar[str]
+    #: Whether it runs on the CPU whatever the device, as a measurement of the CPU must.
+    on_cpu: ClassVar[bool] = False
 
     @abstractmethod
     def arguments(self) -> Json:
@@ -291,7 +293,7 @@ class Records:
         name, workspace = experiment.name(), Workspace(work_folder(experiment), self)
         if not (self.rerun or workspace.folder.exists()) and _shelf(experiment).exists():
             shutil.copytree(_shelf(experiment), workspace.folder)
-        with sitting(workspace.folder, self.device):
+        with sitting(workspace.folder, "cpu" if experiment.on_cpu else self.device):
             results = experiment.run(workspace)
         sittings = read_sittings(workspace.folder)
         made = sittings[-1] | {

@@ -7,9 +7,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from fredbook.experiments.provenance import provenance
 from fredlib.runtime.files import write_json
+from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
 
 #: A killed sitting cannot sign off, so its times are written this often while it runs.
@@ -20,7 +22,10 @@ UNKNOWN: Json = dict.fromkeys(("commit", "date", "versions", "hardware", "second
 
 @contextmanager
 def sitting(folder: Path, device: str | None) -> Iterator[None]:
-    """Log the work that the block does on the run whose working folder this is."""
+    """Log the work that the block does on the run whose working folder this is.
+
+    Within it `device="auto"` means this device, so that the log names where the work ran.
+    """
     log = folder / "sittings"
     if not log.exists() and any(folder.glob("*")):
         write_json(log / "0.json", UNKNOWN)
@@ -39,7 +44,8 @@ def sitting(folder: Path, device: str | None) -> Iterator[None]:
     clerk = threading.Thread(target=keep_entering, daemon=True)
     clerk.start()
     try:
-        yield
+        with patch.dict(os.environ, FREDLIB_DEVICE=Hardware.of(device).device):
+            yield
     finally:
         ended.set()
         clerk.join()

@@ -8,8 +8,10 @@ import pytest
 import fredlib
 from fredbook.experiments import Distillation, Record, Records, Trial
 from fredbook.experiments.records import Workspace, runs_folder, work_folder
+from fredbook.experiments.sittings import sitting
 from fredlib.networks import training
 from fredlib.runtime import checkpoint
+from fredlib.runtime.hardware import Hardware
 
 OPTIONS = {"loss": "dm", "steps": 2, "width": 32, "real_batch": 4}
 RUN = Distillation("digits", **OPTIONS)
@@ -94,3 +96,10 @@ def test_work_that_nobody_logged_is_unknown(unbroken):
 def test_a_record_without_a_log_describes_only_its_last_sitting(tmp_path, resumed, seconds):
     record = Record(tmp_path, {}, {}, {"seconds": 3.0, "commit": "abc", "resumed": resumed})
     assert (record.seconds, len(record.sittings)) == (seconds, 1 + resumed)
+
+
+def test_within_a_sitting_auto_is_the_device_that_it_logs(tmp_path, monkeypatch):
+    monkeypatch.setenv("FREDLIB_DEVICE", "cuda:7")
+    with sitting(tmp_path, "cpu"):
+        assert Hardware().device == "cpu"
+    assert Hardware().device == "cuda:7"

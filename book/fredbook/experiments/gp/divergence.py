@@ -25,6 +25,7 @@ class KLTrace(Study):
     """
 
     kind = "kl-trace"
+    on_cpu = True
 
     data: str
     options: Json
@@ -79,6 +80,7 @@ class SphereKL(Study):
     """
 
     kind = "sphere-kl"
+    on_cpu = True
 
     dimensions: list[int]
     rows: list[int]
@@ -112,6 +114,7 @@ class PointsNeeded(Study):
     """The `points` that guarantee a mean KL of `kl`, by seed and N, for RBF and Gaussian inputs."""
 
     kind = "points-needed"
+    on_cpu = True
 
     dimensions: int
     rows: list[int]

@@ -26,6 +26,7 @@ class Race(Study):
     """
 
     kind = "race"
+    on_cpu = True
 
     data: str
     entrants: dict[str, Json]
@@ -85,6 +86,7 @@ class Scaling(Study):
     """
 
     kind = "scaling"
+    on_cpu = True
 
     data: str
     rows: list[int]
