@@ -34,7 +34,7 @@
       test: exact
       paper: 1
       within: 1
-      measure: their largest ratio
+      measure: the largest ratio of the printed bound to that one
       added: true
 - id: L9
   section: Lemma 1
@@ -57,6 +57,7 @@
   section: Lemma 2
   claim: On the sphere, the eigenvalues of the NTK and the Laplace kernel decay at the same rate.
   rule: Both rates are fitted, in sorted order, over degrees 20 to 59.
+  note: This claim was split into several statements after its run.
   parts:
     alike:
       says: The two rates are equal
@@ -91,13 +92,13 @@
     own_rate:
       says: At the paper's own rate d, the KL can stay bounded
       test: exact
-      measure: that power
+      measure: the power of N at which it provably grows, in the most favourable dimension,
 - id: L12
   section: Theorem 1c, 5
   claim: With N to the power (d-1)/(d+4) points, the KL divergence vanishes.
   defect: size
   rule: At that size, the proved lower bound on the mean KL must not grow with N.
-  note: This rule replaced a numerical one after the run. The proof takes the NTK's rate as a premise, which we measure.
+  note: This claim was split into several statements after its run. This rule replaced a numerical one after the run. The proof takes the NTK's rate as a premise, which we measure.
   parts:
     vanishes:
       says: The KL can stay bounded at that size

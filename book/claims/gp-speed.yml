@@ -1,8 +1,9 @@
 # The claims that this chapter decides, in our words. book/guide/writing.md explains the format.
 - id: L1
   section: "1"
-  claim: Codes of 32 values at times do about as well as 784 pixels.
+  claim: Codes of 32 values sometimes do about as well as 784 pixels.
   rule: One method is compared in both spaces on Fashion-MNIST. About as well means within two points.
+  note: This claim was split into several statements after its run.
   parts:
     gp: &lost
       says: On Fashion-MNIST, the GP loses little by moving to codes
@@ -27,13 +28,14 @@
       measure: the speed-up
       unit: ×
       printed: far more scalable
-    total: {<<: *cheaper, says: "It still is with the autoencoder's training counted", added: true}
+    total: {<<: *cheaper, says: "The SVGP is far cheaper on codes with the autoencoder's training counted", added: true}
     collapsed: {<<: *cheaper, says: "Our variant is far cheaper on codes", added: true}
-    collapsed_total: {<<: *cheaper, says: "Our variant still is with the autoencoder counted", added: true}
+    collapsed_total: {<<: *cheaper, says: "Our variant is far cheaper on codes with the autoencoder's training counted", added: true}
 - id: L24
   section: "6.3"
   claim: The method is three to four times faster than RFAD.
   rule: Time to the highest accuracy that both reach is measured on one machine, with the autoencoder counted.
+  note: Our check of the paper's arithmetic was set apart after the run.
   figures: {accuracy: 86.8, seconds: 46.11, autoencoder_seconds: 1.9, rfad_accuracy: 85, rfad_seconds: 459.5, ratio: [3, 4]}
   parts:
     faster:
@@ -44,7 +46,7 @@
       unit: ×
       printed: 3 to 4×
     arithmetic:
-      says: The paper's own two times have that ratio
+      says: The paper's own times for RFAD and for its method have a ratio of three to four
       test: near
       paper: 3.5
       within: 0.5

@@ -3,6 +3,7 @@
   section: Table 2
   claim: GP distillation beats DPP and random coresets on three tables.
   rule: Averaged over the three sizes, it is ahead of each coreset by a paired t-test over splits.
+  note: The rule was changed after its run, to a t-test against each coreset.
   figures:
     breast-cancer: {points: [8, 16, 32], gpd: [98.0, 97.8, 97.9], dpp: [90.0, 89.2, 94.3], random: [83.3, 90.6, 95.3]}
     ionosphere: {points: [5, 10, 20], gpd: [89.4, 92.0, 91.1], dpp: [64.9, 80.3, 85.7], random: [58.6, 77.7, 84.9]}
@@ -17,15 +18,16 @@
       measure: the test accuracy
       unit: "%"
       printed: 97.9 against 91.2% (DPP), over the sizes
-    cancer_network: {<<: *ahead, says: "So is a network trained on its points", printed: ""}
+    cancer_network: {<<: *ahead, says: "On breast cancer, a network trained on its points is ahead", printed: ""}
     ionosphere_gp: {<<: *ahead, data: Ionosphere, says: "On ionosphere, its GP is ahead", printed: "90.8 against 77.0% (DPP), over the sizes"}
-    ionosphere_network: {<<: *ahead, data: Ionosphere, says: "So is the network", printed: ""}
+    ionosphere_network: {<<: *ahead, data: Ionosphere, says: "On ionosphere, its network is ahead", printed: ""}
     heart_gp: {<<: *ahead, data: Heart disease, says: "On heart disease, its GP is ahead", printed: "87.4 against 76.1% (random), over the sizes"}
-    heart_network: {<<: *ahead, data: Heart disease, says: "So is the network", printed: ""}
+    heart_network: {<<: *ahead, data: Heart disease, says: "On heart disease, its network is ahead", printed: ""}
 - id: L23
   section: Table 3
   claim: GP distillation beats DPP and random coresets on spheres.
   rule: With the NTK, its network is ahead of each coreset's by a paired t-test over the tasks of all dimensions.
+  note: This claim was split into several statements after its run.
   figures:
     dimensions: [32, 16, 8, 4]
     points: [90, 45, 15, 6]

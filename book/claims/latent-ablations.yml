@@ -18,6 +18,7 @@
   section: 3, Algorithm 1
   claim: Algorithm 1 improves the GP by optimising its points.
   rule: It beats the same run with its points frozen at their start, by a paired t-test.
+  note: This claim was split into several statements after its run.
   parts:
     gp: {<<: *ahead, says: "Moved points beat frozen ones", measure: "the GP's accuracy"}
 - id: L4b

@@ -133,13 +133,13 @@
     kip_notebook: {start: 24.3, end: 46.7} # KIP's own notebook: CIFAR-10, 100 images, 300 steps
   parts:
     mnist: &table
-      says: On MNIST, the table agrees
+      says: On MNIST, the paper's table does not put KIP ahead
       data: MNIST
       test: exact
       measure: KIP's lead there
       unit: points
       printed: no lead for KIP
-    fashion: &fashion {<<: *table, data: Fashion-MNIST, says: "On Fashion-MNIST, the table agrees"}
+    fashion: &fashion {<<: *table, data: Fashion-MNIST, says: "On Fashion-MNIST, the paper's table does not put KIP ahead"}
     mnist_rerun: &rerun
       says: On MNIST, our latent distillation is ahead of our KIP
       test: exceeds
