@@ -111,8 +111,8 @@ class Comparison:
         found = (f"{gap:+.1f} ± {error:.1f} in {name}" for name, (gap, error) in leads.items())
         return (
             f"{emphasis}{outcome}{emphasis} Its lead is {' and '.join(found)}. These are points ± "
-            "their standard error over networks, and a win takes two such errors. Another seed, "
-            "subset or test split would move them further."
+            "their standard error over networks, and a lead of over two errors counts as a win. "
+            "Another seed, subset or test split would move them further."
         )
 
     def method(self) -> str:
@@ -121,7 +121,7 @@ class Comparison:
         return (
             f"Mean ± standard deviation on the test split, of {ours} networks trained for "
             f"{self.distilled.settings['epochs']:,} epochs; for the full data, of {full} trained "
-            "for that many updates."
+            "for one update per epoch of the others."
         )
 
     def __str__(self) -> str:

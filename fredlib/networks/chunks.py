@@ -9,6 +9,7 @@ import functools
 import math
 import os
 import platform
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,9 @@ Result = TypeVar("Result")
 #: Each chunk converts the weights and adds up a gradient, which a smaller batch does not repay.
 FEWEST_TO_SPLIT = 32
 
+_libraries = ctypes.CDLL(None) if sys.platform == "linux" else None
+_dismiss_openmp_threads = getattr(_libraries, "omp_pause_resource_all", lambda _: 0)
+
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map(work, items)` on all the threads that PyTorch has. `work` sets its own grad mode."""
@@ -30,10 +34,11 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
     if threads == 1 or len(items) == 1:
         yield from map(work, items)
         return
-    # Results are handed over a wave at a time: a caller's arithmetic between two results would wake
-    # PyTorch's own threads, which then spin on the cores that the chunks need.
+    # After any arithmetic, PyTorch's own threads spin on the cores that the chunks need. So they
+    # are dismissed before each wave, and the caller gets the results only when it has ended.
     wave = 8 * threads
     for start in range(0, len(items), wave):
+        _dismiss_openmp_threads(1)
         yield from list(_pool(threads, os.getpid()).map(work, items[start : start + wave]))
 
 
