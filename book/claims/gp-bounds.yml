@@ -72,13 +72,13 @@
   rule: The rate is fitted over degrees 20 to 59.
   parts:
     rate:
-      says: The sorted rate is d
+      says: The sorted eigenvalues decay at the rate d
       test: exact
       within: 0.5
       measure: its largest distance from d
       printed: a distance of about 0
 - id: L11
-  section: Theorem 1a-b
+  section: Theorem 1a
   claim: A power of N in the stated range is enough points to approximate the exact posterior.
   defect: size
   rule: At the top of the range, the proved lower bound on the mean KL must not grow with N.

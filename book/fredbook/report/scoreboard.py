@@ -79,7 +79,7 @@ def verdict_link(row: Json) -> Markup:
 def evidence(row: Json, stated: Claim) -> str:
     """A test that agrees with the verdict, or what one would take. A mixed verdict shows two."""
     if not row["ours"]:
-        printed = f"Printed: **{escape(row['printed'])}**. " if row["printed"] else ""
+        printed = f"The paper: **{escape(row['printed'])}**. " if row["printed"] else ""
         return printed + (f"A test needs {stated.needs}." if stated.needs else "")
     found, shown = row["parts"], {key: row[key] for key in ("printed", "ours")}
     if row["verdict"] == PARTLY:
@@ -92,7 +92,7 @@ def evidence(row: Json, stated: Claim) -> str:
 
 
 def _test(part: Part, verdict: str, figures: Json) -> str:
-    printed = f" Printed: **{escape(figures['printed'])}**." if figures["printed"] else ""
+    printed = f" The paper: **{escape(figures['printed'])}**." if figures["printed"] else ""
     where = f" ({part.data})" if part.data.lower() not in part.says.lower() else ""
     measure = part.measure[:1].upper() + part.measure[1:]
     return (

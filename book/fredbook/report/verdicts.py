@@ -1,5 +1,6 @@
 """From the findings on a claim's parts to its verdict, and the box that shows it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -62,6 +63,11 @@ def combine(verdicts: Sequence[str]) -> str:
     found = set(verdicts)
     mixed = found & {REPRODUCED, REDUCED} and found & {REFUTED, NOT_REPRODUCED}
     return PARTLY if mixed else _together(verdicts)
+
+
+def _place(section: str) -> str:
+    """A bare number, such as "5" or "D.1", is a section's."""
+    return f"section {section}" if re.match(r"(\d|[A-Z]\b)", section) else section
 
 
 @dataclass(frozen=True)
@@ -136,7 +142,7 @@ class Verdict:
             f'<div class="verdict" id="{stated.anchor}" '
             f'style="border-left: 5px solid {look.colour}; padding-left: 1em">',
             f"**{look.sign} Claim {stated.id}: {self.verdict}**",
-            f"The paper says ({stated.section}): *{stated.claim}*",
+            f"The paper says ({_place(stated.section)}): *{stated.claim}*",
             self._list(added=False),
             self._remarks(),
             added and f"The book added these tests, which do not enter the verdict:\n\n{added}",

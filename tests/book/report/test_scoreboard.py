@@ -16,7 +16,7 @@ def test_a_row_links_to_its_box_and_shows_both_figures(board):
     (row,) = (row for row in board if row["id"] == "F1")
     (shown,) = scoreboard.claim_rows([row])
     assert shown["Verdict"].endswith("(transforms.ipynb#claim-f1)")
-    assert "is **2**. Printed: **28 independent patterns**" in shown["Claim and evidence"]
+    assert "is **2**. The paper: **28 independent patterns**" in shown["Claim and evidence"]
 
 
 def test_a_mixed_verdict_shows_a_test_from_each_side(board):
