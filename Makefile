@@ -50,10 +50,8 @@ nbval: $(READY) ## Do the committed outputs still come out?
 
 quick: $(READY) ## Does every notebook really compute, from bundled data alone?
 	rm -rf _build/quick && mkdir -p _build/quick
-	for name in $(CHAPTERS) $(SUMMARIES); do echo "executing $$name"; \
-	  FREDLIB_DATA="$(CURDIR)/_build/quick/data" FREDLIB_RUNS="$(CURDIR)/_build/quick/runs" \
-	  $(PAPERMILL) --cwd notebooks notebooks/$$name.ipynb _build/quick/$$name.ipynb \
-	    -p profile quick || exit; done
+	FREDLIB_DATA="$(CURDIR)/_build/quick/data" FREDLIB_RUNS="$(CURDIR)/_build/quick/runs" \
+	  $(RUN) python -m fredbook.quick _build/quick $(CHAPTERS) $(SUMMARIES)
 
 records: RECORDS := publish
 refresh records: $(READY) ## Rewrite the committed outputs; `records` also computes what is missing

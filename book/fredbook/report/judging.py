@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from fredbook.report.claims import Part
 from fredbook.report.text import escape
@@ -37,7 +37,7 @@ def p_value(gap: float, samples: Sequence[Sequence[float]], allowance: float = 0
         return float(gap == 0)
     unsure = sum(v**2 / (len(each) - 1) for v, each in zip(variances, samples, strict=True))
     freedom = total**2 / unsure if unsure else math.inf
-    return float(2 * stats.t.sf(abs(gap) / math.sqrt(total), freedom))
+    return float(2 * special.stdtr(freedom, -abs(gap) / math.sqrt(total)))
 
 
 def _number(value: float) -> str:
