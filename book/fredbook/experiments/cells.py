@@ -81,14 +81,18 @@ def _fred(
 ) -> list[Experiment]:
     preset = find_preset(data, loss, ipc, size)
     run = Distillation(data, preset=preset.name, **changes)
-    networks = {"convnet": [None], "cross": list(UNSEEN)}.get(network, [network])
-    return [Trial(run, **preset.evaluation, **({"network": n} if n else {})) for n in networks]
+    if network == "convnet":
+        return [Trial(run, **preset.evaluation)]
+    names = UNSEEN if network == "cross" else [network]
+    return [Trial(run, **preset.evaluation, network=name) for name in names]
 
 
 def _leaves(tree: Any, *path: Any) -> Iterator[tuple[Any, ...]]:
     """(the keys and list positions that lead to a figure, ..., the figure)."""
-    if isinstance(tree, dict | list):
-        for key, branch in tree.items() if isinstance(tree, dict) else enumerate(tree):
+    if isinstance(tree, list):
+        tree = dict(enumerate(tree))
+    if isinstance(tree, dict):
+        for key, branch in tree.items():
             yield from _leaves(branch, *path, key)
     else:
         yield *path, tree
