@@ -272,3 +272,10 @@ def test_measurements_with_units_are_not_taken_for_codes(people):
     weights = [f"{code} kg" if code % 4 == 0 else code for code in CODES]
     with pytest.raises(FredlibError, match="kg', which is not a finite number"):
         load_dataset(people.assign(income=weights))
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d-%b-%y", "%B %d, %Y"])
+def test_a_date_is_left_out_however_it_is_written(form):
+    days = pd.date_range("2024-03-10", periods=4).strftime(form).tolist() * 10
+    frame = pd.DataFrame({"size": np.arange(40) / 7, "seen": days, "label": ["a", "b"] * 20})
+    assert load_dataset(frame).columns == ("size",)

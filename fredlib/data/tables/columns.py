@@ -25,7 +25,9 @@ _IDENTIFIER = re.compile(
     rf"|^(index|unnamed \d+|{_COUNTED})$|{_COUNTED} ?num(ber)?$|\b(code|idx|key|mrn|n[or]|ssn)$"
 )
 _CODE = r"[A-Za-z].*\d|\d.*[A-Z]$"
-_DATE = r"\d{4}-\d\d-\d\d|\d{1,2}[./]\d{1,2}[./]\d{2,4}\b"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{1,2}[./]\d{1,2}[./]\d{2,4}\b"
+_DATE += rf"|(\d\d?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )\d{{2,4}}\b"
 _WRITTEN = {
     mark: re.compile(
         rf"[-+]?((\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?"
