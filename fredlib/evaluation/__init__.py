@@ -186,9 +186,11 @@ def _trained_together(
     """The networks from `first` on, trained side by side; none where that would not gain."""
     assert protocol.networks and protocol.epochs
     recipe, numbers = protocol.recipe_for(distilled), range(first, protocol.networks)
+    workers = torch.get_num_threads() if hardware.torch_device().type == "cpu" else 2
+    if processes.count() > 1 or not 1 < workers <= len(numbers) <= MOST_TOGETHER:
+        return []
     x, y, squared = _training_set(distilled, recipe.get("labels"), hardware)
-    gains = 1 < (torch.get_num_threads() if x.is_cpu else 2) <= len(numbers) <= MOST_TOGETHER
-    if squared or recipe.get("optimizer") == "adam" or processes.count() > 1 or not gains:
+    if squared or recipe.get("optimizer") == "adam":
         return []
     fresh = [_fresh_trainer(distilled, protocol, hardware, number) for number in numbers]
     trainers = [trainer for trainer, _ in fresh]

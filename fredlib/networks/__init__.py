@@ -58,9 +58,8 @@ class Architecture(Settings):
             return PlainNetwork(module, device)
         half, on_cpu = hardware.uses_bfloat16(), device.type == "cpu"
         is_zoo = isinstance(self.network, str) and type(module) in (AlexNet, VGG11, ResNet18)
-        chunk = (ZOO_CHUNK_PIXELS if on_cpu else GPU_CHUNK_VALUES // 128) // math.prod(
-            shape[1:]
-        ) or 1
+        pixels = ZOO_CHUNK_PIXELS if on_cpu else GPU_CHUNK_VALUES // 128  # channels at most
+        chunk = max(1, pixels // math.prod(shape[1:]))
         if type(module) is ConvNet and all(each.requires_grad for each in module.parameters()):
             network: Network = FastConvNet(module, device, half)
         elif is_zoo and on_cpu and fused.is_available(device):

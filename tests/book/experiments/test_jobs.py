@@ -25,8 +25,7 @@ TRIAL = Trial(RUN, networks=2, epochs=1)
 
 
 @pytest.fixture(autouse=True)
-def book(tmp_path, monkeypatch):
-    monkeypatch.setenv("FREDLIB_RESULTS", str(tmp_path / "results"))
+def known_rate(book, monkeypatch):
     monkeypatch.setattr("fredbook.run.training_rate", lambda device: 1e11)
 
 

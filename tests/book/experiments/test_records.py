@@ -13,11 +13,7 @@ OPTIONS = {"loss": "dm", "steps": 2, "width": 32, "real_batch": 4}
 RUN = Distillation("digits", **OPTIONS)
 TRIAL = Trial(RUN, networks=2, epochs=1)
 
-
-@pytest.fixture(autouse=True)
-def book(tmp_path, monkeypatch):
-    monkeypatch.setenv("FREDLIB_RESULTS", str(tmp_path / "results"))
-    return tmp_path / "results"
+pytestmark = pytest.mark.usefixtures("book")
 
 
 def test_a_record_holds_what_the_library_computes(book):
