@@ -1,5 +1,6 @@
 """The experiments of the chapters on Gaussian processes."""
 
+from fredbook.experiments.gp.as_printed import PapersAutoencoder
 from fredbook.experiments.gp.divergence import KLTrace, PointsNeeded, SphereKL
 from fredbook.experiments.gp.images import DataShapes, PointSets
 from fredbook.experiments.gp.privacy import Neighbours, PrivacyCurve
@@ -12,6 +13,7 @@ GP_KINDS: list[type[Experiment]] = [
     DataShapes,
     KLTrace,
     Neighbours,
+    PapersAutoencoder,
     PointSets,
     PointsNeeded,
     PrivacyCurve,
