@@ -171,9 +171,9 @@ class Network:
         return self.loss_and_gradient(flat, x, y, seed)[1]
 
     def gradient_vjp(
-        self, flat: Tensor, x: Tensor, y: Tensor, v: Tensor, seed: int = 0
+        self, flat: Tensor, x: Tensor, y: Tensor, v: Tensor, seed: int = 0, hessian: bool = True
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """<v, g>, its gradient for θ (the Hessian times v) and its gradient for `x`.
+        """<v, g>, its gradient for θ (the Hessian times v; valid with `hessian`) and for `x`.
 
         g is `gradient(flat, x, y, seed)`. Only one chunk's graph per thread is alive at a time.
         """
@@ -185,7 +185,9 @@ class Network:
                 theta, images = flat.detach().requires_grad_(), images.detach().requires_grad_()
                 loss = self._for_second_order()._summed_loss(theta, images, labels) / len(x)
                 (g,) = torch.autograd.grad(loss, theta, create_graph=True)
-                return g.detach() @ v, *torch.autograd.grad(g, [theta, images], v)
+                if hessian or self.graphs is not None:  # one replayed graph serves every caller
+                    return g.detach() @ v, *torch.autograd.grad(g, [theta, images], v)
+                return g.detach() @ v, v.new_zeros(()), *torch.autograd.grad(g, images, v)
 
         inner, for_weights, for_images = v.new_zeros(()), torch.zeros_like(flat), []
         with self._seeded(seed):
@@ -256,5 +258,6 @@ class _ReplayedGradient(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, v: Tensor) -> tuple[Tensor | None, ...]:
-        _, for_weights, for_images = ctx.network.gradient_vjp(*ctx.saved_tensors, v, ctx.seed)
+        arguments = *ctx.saved_tensors, v, ctx.seed, ctx.needs_input_grad[1]
+        _, for_weights, for_images = ctx.network.gradient_vjp(*arguments)
         return None, for_weights, for_images, None, None

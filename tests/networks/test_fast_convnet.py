@@ -10,10 +10,11 @@ import torch.nn.functional as F
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from fredlib.networks import NETWORKS, ConvNet, FastConvNet, Network
-from fredlib.networks.fast import fused, native
+from fredlib.networks import NETWORKS, Architecture, ConvNet, FastConvNet, Network
+from fredlib.networks.fast import fused, native, winograd
 from fredlib.networks.fast.convolution import convolve
 from fredlib.networks.fast.fused import norm_relu_pool
+from fredlib.runtime.hardware import Hardware
 from fredlib.networks.fast.zoo import FastZoo
 from fredlib.runtime.randomness import seeded
 
@@ -182,3 +183,15 @@ def test_triton_falls_back_in_one_line_if_it_cannot_build(monkeypatch, caplog):
     monkeypatch.setattr(fused, "_kernels", fail)
     assert not fused._triton_works.__wrapped__(CPU)
     assert caplog.messages[0].endswith("instead: Failed to find C compiler.")
+
+
+@needs_compiler
+@pytest.mark.parametrize(("hessian", "passes"), [(True, 3), (False, 1)])
+def test_a_second_derivative_for_the_images_alone_skips_the_filters(monkeypatch, hessian, passes):
+    network = Architecture(width=32, depth=2).build((3, 16, 16), 3, Hardware.of("cpu", "float32"))
+    weights, x, y = network.initial_weights(0), torch.randn(8, 3, 16, 16), torch.arange(8) % 3
+    v, calls, original = torch.randn_like(weights), [], winograd.weight_gradient
+    expected = network.gradient_vjp(weights, x, y, v)[2]
+    monkeypatch.setattr(winograd, "weight_gradient", lambda *a: calls.append(a) or original(*a))
+    assert torch.equal(network.gradient_vjp(weights, x, y, v, hessian=hessian)[2], expected)
+    assert len(calls) == passes

@@ -27,6 +27,12 @@ def channels_last(tensor: Tensor) -> Tensor:
     return tensor.movedim(1, -1).contiguous().movedim(-1, 1)
 
 
+def _is_asked_for(node: Any) -> bool:
+    """Whether this backward pass reaches `node`. `needs_input_grad` ignores the pass's `inputs`."""
+    is_leaf = hasattr(node, "variable")  # the engine cannot be asked about these
+    return node is not None and (is_leaf or torch._C._will_engine_execute_node(node))
+
+
 class _Partial(torch.autograd.Function):
     """The gradient of <g, conv(x, w)> for the factor `wanted`, of which only the shape counts."""
 
@@ -60,8 +66,9 @@ class _Partial(torch.autograd.Function):
         factors = list(ctx.saved_tensors)
         factors[ctx.wanted] = cotangent
         gradients: list[Tensor | None] = [None, None, None]
-        for index, needed in enumerate(ctx.needs_input_grad[2:]):
-            if needed and index != ctx.wanted:
+        nodes = [None, *(node for node, _ in ctx.next_functions)][-3:]  # `g` may be no tensor
+        for index, node in enumerate(nodes):
+            if index != ctx.wanted and _is_asked_for(node):
                 others = [f.detach() if i == index else f for i, f in enumerate(factors)]
                 gradients[index] = _Partial.apply(index, ctx.padding, *others)
         return None, None, *gradients
