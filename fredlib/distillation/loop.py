@@ -44,7 +44,7 @@ class Loop:
     def step(self, steps: int) -> None:
         """Take the next step of a schedule that is `steps` long."""
         decay = (
-            1.0 if self.run.optimizer == "sgd" else math.cos(math.pi / 2 * self.done / steps) ** 2
+            math.cos(math.pi / 2 * self.done / steps) ** 2 if self.run.optimizer == "adam" else 1.0
         )
         for group in self.optimizer.param_groups:
             group["lr"] = self.lr * group["ratio"] * decay

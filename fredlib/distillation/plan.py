@@ -35,8 +35,8 @@ class RunSettings(Settings):
     seed: int = setting(0, "seed of every random draw", at_least=0)
     optimizer: str = setting(
         "adam",
-        "adam: cosine decay to zero; sgd: constant, momentum 0.5, as in the paper",
-        choices=("adam", "sgd"),
+        "adam: cosine decay to zero; constant-adam: no decay; sgd: no decay, momentum 0.5, as FreD",
+        choices=("adam", "constant-adam", "sgd"),
     )
     lr: float | None = setting(None, "learning rate (default: scaled to the method)", above=0)
     augment: str | None = setting(

@@ -12,4 +12,4 @@ import warnings
 warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated", FutureWarning)
 
 KERNELS = ("rbf", "laplace", "ntk", "entk")
-STARTS = ("dpp", "greedy", "random")
+STARTS = ("dpp", "greedy", "random", "sampled-dpp")

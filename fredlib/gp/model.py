@@ -45,13 +45,17 @@ class SparseGP(nn.Module):
         self.svgp = svgp.SVGP(self.kernel, points, outputs).to(self.likelihood.noise.device)
         self.float()
 
-    def elbo(self, z: Tensor, x: Tensor, y: Tensor, rows: int) -> Tensor:
-        """The batch's estimate of the bound for `rows` rows, with points `z` (m, d), in nats."""
-        if self.svgp is not None:
-            return self.svgp.elbo(self.likelihood, z, x, y, rows)
-        factor = collapsed.prior_factor(self.kernel, z)[0]
-        sums = collapsed.Sums.over(self.kernel, z, factor, [(x, y)])
-        return sums.scaled_to(rows).elbo(self.likelihood.noise)
+    def elbo(self, z: Tensor, x: Tensor, y: Tensor, rows: int, plain: bool = False) -> Tensor:
+        """The batch's estimate of the bound for `rows` rows, with points `z` (m, d), in nats.
+
+        With `plain`, GPyTorch computes an SVGP's.
+        """
+        learnt, noise = self.svgp, self.likelihood.noise
+        if learnt and plain:
+            return learnt.elbo(self.likelihood, z, x, y, rows)
+        factor = learnt.prior_factor(z) if learnt else collapsed.prior_factor(self.kernel, z)[0]
+        sums = collapsed.Sums.over(self.kernel, z, factor, [(x, y)]).scaled_to(rows)
+        return learnt.elbo_from_sums(sums, noise) if learnt else sums.elbo(noise)
 
     def fitted(
         self, z: Tensor, batches: Iterable[tuple[Tensor, Tensor]], variance: bool

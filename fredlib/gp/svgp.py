@@ -1,10 +1,15 @@
 """The ELBO as the paper optimises it: GPyTorch's SVGP, with q(u) learnt by gradient steps."""
 
+import math
+
 import gpytorch
 import torch
 from gpytorch.variational import CholeskyVariationalDistribution, VariationalStrategy
 from linear_operator.utils.errors import NanError, NotPSDError
 from torch import Tensor
+
+from fredlib.gp.collapsed import Sums, add_ridge, cholesky
+from fredlib.gp.kernels import gram
 
 JITTER = 1e-4  # GPyTorch's own default in float32
 
@@ -40,6 +45,29 @@ class SVGP(gpytorch.models.ApproximateGP):
             return rows * objective(self(x.float()), y.T.float()).sum()
         except (NanError, NotPSDError):  # the loop reports this as divergence
             return torch.nan * z.sum()
+
+    def elbo_from_sums(self, sums: Sums, noise: Tensor) -> Tensor:
+        """`elbo` from a batch's scaled sums, so that no output makes its own pass over the batch.
+
+        With q(v) = N(m, S) for each output and M = Σ (S + m mᵀ) over outputs, the expected squared
+        error is Σ |y|² - 2 <m, Σ a yᵀ> + <M, Σ a aᵀ> + outputs · tr(K_xx - Q_xx).
+        """
+        mean, root = self.q.variational_mean, self.q.chol_variational_covar.tril()
+        half = (root @ root.mT.detach()).sum(
+            0
+        )  # by symmetry, one side's gradient gives the other's
+        moments = (half + half.T - half.detach() + mean.T @ mean).double()
+        error = sums.yy - 2 * (mean.T * sums.ay).sum() + (moments * sums.aa).sum()
+        error = error + len(mean) * (sums.unexplained + JITTER * sums.rows)
+        noise, log_determinant = noise.reshape(()), root.diagonal(0, 1, 2).square().log().sum()
+        divergence = moments.trace() - mean.numel() - log_determinant
+        return (
+            -(len(mean) * sums.rows * (2 * math.pi * noise).log() + error / noise + divergence) / 2
+        )
+
+    def prior_factor(self, z: Tensor) -> Tensor:
+        """L, where L Lᵀ = K_zz + jitter I."""
+        return cholesky(add_ridge(gram(self.kernel, z), JITTER))
 
     def posterior(self) -> tuple[Tensor, Tensor]:
         """The mean (m, C) of q(v) and its covariance (m, m), averaged over outputs."""

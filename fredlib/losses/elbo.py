@@ -146,6 +146,8 @@ class Elbo(Loss[ElboSettings]):
         order = torch.randperm(self.rows, generator=generator)
         if start == "random":
             return order[: self.points]
+        if start == "sampled-dpp":  # an exact DPP among as many random rows as it can afford
+            order = order[: max(SMALL, self.points)]
         x = torch.cat([self.inputs(indices) for indices in order.split(2048)])
         return order[self.model.choose(start, x, self.points, generator)]
 
@@ -158,7 +160,8 @@ class Elbo(Loss[ElboSettings]):
         rates = {name: (each, self.settings.model_lr) for name, each in self._load_state().items()}
         z = x.flatten(1) if self.settings.move_points else x.detach().flatten(1)
         (batch,) = self._rows([self._batch(self.settings.real_batch, step)])
-        value = -self.model.elbo(z, *batch, self.rows) / self.y.numel()
+        plain = self.problem.hardware.engine == "plain"
+        value = -self.model.elbo(z, *batch, self.rows, plain) / self.y.numel()
         return descend(value if value.requires_grad else value + 0 * x.sum(), x, self.state, rates)
 
     def conclude(self, x: Tensor, y: Tensor) -> tuple[Tensor | None, Fit]:

@@ -9,6 +9,7 @@ from scipy import linalg, stats
 from fredlib import FredlibError
 from fredlib.gp.collapsed import Sums, collapsed_elbo, prior_factor
 from fredlib.gp.kernels import gram, make_kernel
+from fredlib.gp.model import SparseGP
 from fredlib.gp.starts import DPP, greedy
 from fredlib.gp.svgp import JITTER, SVGP
 
@@ -52,6 +53,21 @@ def test_at_the_best_q_the_svgp_meets_the_collapsed_bound(task):
     model.q.chol_variational_covar.data = torch.linalg.cholesky(covariance).float().repeat(2, 1, 1)
     assert model.elbo(likelihood, z, x, y, 40).item() == pytest.approx(bound, rel=1e-3)
     torch.testing.assert_close(model.posterior(), (mean, covariance), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["rbf", "laplace", "ntk"])
+def test_the_svgps_bound_from_sums_and_its_gradients_are_gpytorchs(task, name):
+    _, z, x, y = task
+    model = SparseGP(name, x, 1.0, None, None, (0.2, 1e-6))
+    model.learn_posterior(6, 2)
+    for tensor in model.svgp.q.parameters():
+        tensor.data += 0.3 * torch.randn_like(tensor)
+    inputs = [z.requires_grad_(), *model.parameters()]
+    ours, theirs = (model.elbo(z, x, y, 100, plain) for plain in (False, True))
+    assert ours.item() == pytest.approx(theirs.item(), rel=1e-5)
+    gradients = (torch.autograd.grad(value, inputs) for value in (ours, theirs))
+    for got, expected in zip(*gradients, strict=True):
+        assert (got - expected).norm() <= 1e-3 * expected.norm()
 
 
 def test_float32_batches_give_the_same_bound_and_gradient(task):

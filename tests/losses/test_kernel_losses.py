@@ -184,6 +184,24 @@ def test_refusals(cancer, options, message):
         distill(cancer, **{"loss": "elbo", "steps": 5} | options)
 
 
+def test_a_sampled_dpp_takes_a_large_table_and_finds_its_rare_cluster():
+    x = np.random.default_rng(0).normal(size=(5000, 2)) / 100
+    x[:100] += 1  # two random rows would include one of these once in 25 draws
+    data = fredlib.load_dataset((x, x[:, 0] > 0.5))
+    options = {"loss": "elbo", "points": 2, "steps": 0, "start": "sampled-dpp", "lengthscale": 20}
+    for seed in range(2):
+        assert distill(data, seed=seed, **options).decode()[0][:, 0].round().sum() == 1
+
+
+@pytest.mark.parametrize(("optimizer", "last"), [("adam", 0.05), ("constant-adam", 0.1)])
+def test_only_the_default_adam_decays(toy, posed, optimizer, last):
+    loop = start_loop(*posed(toy(), loss="elbo", points=6, optimizer=optimizer, lr=0.1))
+    loop.step(2)
+    loop.step(2)
+    assert isinstance(loop.optimizer, torch.optim.Adam)
+    assert loop.optimizer.param_groups[0]["lr"] == pytest.approx(last)
+
+
 def test_equal_rows_and_sets_without_a_model_are_refused(cancer):
     with pytest.raises(FredlibError, match="examples are equal"):
         distill((np.ones((20, 3)), np.arange(20) % 2), loss="elbo")

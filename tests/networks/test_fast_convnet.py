@@ -14,8 +14,8 @@ from fredlib.networks import NETWORKS, Architecture, ConvNet, FastConvNet, Netwo
 from fredlib.networks.fast import fused, native, winograd
 from fredlib.networks.fast.convolution import convolve
 from fredlib.networks.fast.fused import norm_relu_pool
-from fredlib.runtime.hardware import Hardware
 from fredlib.networks.fast.zoo import FastZoo
+from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.randomness import seeded
 
 CPU = torch.device("cpu")

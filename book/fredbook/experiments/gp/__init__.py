@@ -1,6 +1,6 @@
 """The experiments of the chapters on Gaussian processes."""
 
-from fredbook.experiments.gp.as_printed import PapersAutoencoder
+from fredbook.experiments.gp.as_printed import PapersAutoencoder, PapersCoresets, PapersLD
 from fredbook.experiments.gp.divergence import KLTrace, PointsNeeded, SphereKL
 from fredbook.experiments.gp.images import DataShapes, PointSets
 from fredbook.experiments.gp.privacy import Neighbours, PrivacyCurve
@@ -14,6 +14,8 @@ GP_KINDS: list[type[Experiment]] = [
     KLTrace,
     Neighbours,
     PapersAutoencoder,
+    PapersCoresets,
+    PapersLD,
     PointSets,
     PointsNeeded,
     PrivacyCurve,

@@ -1,23 +1,32 @@
 """The GP paper's Tables 1 and 2, by the recipe and at the length of its section 6.2."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 
-from fredbook.experiments.gp.study import Study, rounded
-from fredbook.experiments.records import Workspace
+from fredbook.experiments.gp.images import network_accuracy
+from fredbook.experiments.gp.study import Study, accuracy, rounded
+from fredbook.experiments.gp.tables import Coresets, untrained_sets
+from fredbook.experiments.records import Experiment, Workspace
 from fredlib.data import Dataset
-from fredlib.distillation import pose_problem
+from fredlib.distillation import distill, pose_problem
 from fredlib.distillation.plan import Plan
-from fredlib.gp.autoencoder import train_autoencoder
-from fredlib.runtime.files import pack_tensors
+from fredlib.distilled import Distilled
+from fredlib.gp.autoencoder import Autoencoder, train_autoencoder
+from fredlib.runtime.files import pack_tensors, read_tensors
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
 
 #: Section 6.1 trains on this many images of every data set.
 TRAINING_IMAGES = 50_000
+#: Adam at one constant rate, for the points, their labels, the kernel and the noise.
+SVGP: Json = {"loss": "elbo", "inference": "svgp", "optimizer": "constant-adam"}
+SVGP |= {"lr": 0.03, "model_lr": 0.03}
+#: The forms of label that `PapersLD` trains a network on. The paper's is the first.
+LABELS = ("soft", "hard", "means")
 
 
 def papers_split(data: Dataset) -> Dataset:
@@ -53,3 +62,71 @@ class PapersAutoencoder(Study):
             "test_error": rounded(F.mse_loss(model(x), x), 4),
             "live_units": int(torch.count_nonzero(model.encoder(x).std(0) > 1e-4)),
         }
+
+
+@dataclass(frozen=True)
+class PapersLD(Study):
+    """Latent distillation, with one value of each result for each seed. A seed is a part.
+
+    `gp` is the GP's accuracy, and each of `LABELS` that of a network. The seeds share one
+    autoencoder. The paper gives no batch size, and `batch` is one that makes an epoch cheap.
+    """
+
+    kind = "papers-ld"
+
+    data: str
+    points: int
+    latent_size: int = 32
+    seeds: int = 3
+    autoencoder_epochs: int = 750
+    gp_epochs: int = 2000
+    network_epochs: int = 500
+    batch: int = 5000
+
+    def runs(self) -> list[Json]:
+        steps = self.gp_epochs * math.ceil(TRAINING_IMAGES / self.batch)
+        own = {"points": self.points, "steps": steps, "real_batch": self.batch}
+        return [SVGP | own | {"start": "sampled-dpp"}]
+
+    def needs(self) -> list[Experiment]:
+        return [PapersAutoencoder(self.data, self.latent_size, self.autoencoder_epochs)]
+
+    def part_count(self) -> int:
+        return self.seeds
+
+    def run_part(self, workspace: Workspace, number: int) -> Json:
+        data = papers_split(workspace.load(self.data))
+        model = Autoencoder(data.shape, self.latent_size, "relu").requires_grad_(False)
+        weights = workspace.records(self.needs()[0]).file(".safetensors")
+        model.load_state_dict(read_tensors(weights, "autoencoder")[1])
+        options = self.runs()[0] | {"autoencoder": model, "device": workspace.records.device}
+        small = distill(data, seed=number, **options)
+        networks = {
+            form: network_accuracy(small, data, form, self.network_epochs, number)
+            for form in LABELS
+        }
+        assert small.fit is not None
+        return {"gp": accuracy(small, data, model="gp"), **networks, "model": small.fit.model}
+
+    def run(self, workspace: Workspace) -> Json:
+        workspace.load(self.data)  # for its checksum, if other processes ran every part
+        parts = workspace.parts(self)
+        return {name: [part[name] for part in parts] for name in parts[0]}
+
+
+@dataclass(frozen=True)
+class PapersCoresets(Coresets):
+    """The two coresets and GP distillation alone. A step is an epoch of a small table."""
+
+    kind = "papers-coresets"
+
+    steps: int = 2000
+    epochs: int = 500
+
+    def runs(self) -> list[Json]:
+        return [SVGP | {"points": self.points, "steps": self.steps}]
+
+    def _sets(self, data: Dataset, options: Json) -> dict[str, Distilled]:
+        sets = untrained_sets(data, options)
+        del sets["start"]  # an SVGP starts with no labels
+        return sets | {kernel: distill(data, kernel=kernel, **options) for kernel in self.kernels}

@@ -82,7 +82,8 @@ class PointSets(Study):
             small = distill(data, device=device, seed=seed, **options)
             found: Json = {"seconds": round(time.process_time() - began, 2)}
             found["gp"] = accuracy(small, data, model="gp")
-            found |= {form: self._network(small, data, form, seed) for form in self.labels}
+            for form in self.labels:
+                found[form] = network_accuracy(small, data, form, self.epochs, seed)
             if self.look:
                 found |= _compared_with_real(small, data)
             if self.look and seed == 0:
@@ -98,16 +99,16 @@ class PointSets(Study):
             "model": small.fit.model,
         }
 
-    def _network(self, small: Distilled, data: Dataset, form: str, seed: int) -> float:
-        if form == "relabelled":
-            assert small.fit is not None
-            tensors = {"labels": small.predict(small.decode()[0]).mean.float()}
-            fit = dataclasses.replace(small.fit, tensors=tensors)
-            small, form = dataclasses.replace(small, fit=fit), "soft"
-        paper = {"network": "two-layer", "optimizer": "adam", "lr": 1e-3, "augment": "none"}
-        return accuracy(
-            small, data, networks=1, epochs=self.epochs, labels=form, seed=seed, **paper
-        )
+
+def network_accuracy(small: Distilled, data: Dataset, form: str, epochs: int, seed: int) -> float:
+    """The score of the paper's network, trained on one of `PointSets`' forms of label."""
+    if form == "relabelled":
+        assert small.fit is not None
+        tensors = {"labels": small.predict(small.decode()[0]).mean.float()}
+        fit = dataclasses.replace(small.fit, tensors=tensors)
+        small, form = dataclasses.replace(small, fit=fit), "soft"
+    paper = {"network": "two-layer", "optimizer": "adam", "lr": 1e-3, "augment": "none"}
+    return accuracy(small, data, networks=1, epochs=epochs, labels=form, seed=seed, **paper)
 
 
 def _compared_with_real(small: Distilled, data: Dataset) -> Json:

@@ -36,6 +36,18 @@ def plain_coreset(start: Distilled, rows: Split) -> Distilled:
     return dataclasses.replace(start, parameterization=pixels, fit=fit, recipe=recipe)
 
 
+def untrained_sets(data: Dataset, options: Json) -> dict[str, Distilled]:
+    """The `random` and the `dpp` coreset, and the `start` of GP distillation on the latter."""
+    sets = {}
+    for name in ("random", "dpp"):
+        untrained: Json = {"steps": 0, "start": name}
+        start = distill(data, **options | untrained)
+        rows = start.normalisation(data.train.x)
+        chosen = torch.cdist(start.decode(normalised=True)[0], rows).argmin(1)
+        sets[name] = plain_coreset(start, data.train.take(chosen))
+    return sets | {"start": start}
+
+
 @dataclass(frozen=True)
 class Coresets(Study):
     """Accuracies by model (`gp`, `network`), then by method, with one value per repeat.
@@ -72,14 +84,7 @@ class Coresets(Study):
         return results
 
     def _sets(self, data: Dataset, options: Json) -> dict[str, Distilled]:
-        sets = {}
-        for name in ("random", "dpp"):
-            untrained: Json = {"steps": 0, "start": name}
-            start = distill(data, **options | untrained)
-            rows = start.normalisation(data.train.x)
-            chosen = torch.cdist(start.decode(normalised=True)[0], rows).argmin(1)
-            sets[name] = plain_coreset(start, data.train.take(chosen))
-        sets["start"] = start
-        sets["all"] = plain_coreset(start, data.train)
+        sets = untrained_sets(data, options)
+        sets["all"] = plain_coreset(sets["start"], data.train)
         sets["frozen"] = distill(data, move_points=False, **options)
         return sets | {kernel: distill(data, kernel=kernel, **options) for kernel in self.kernels}
