@@ -5,10 +5,12 @@ from collections.abc import Iterable
 
 import torch
 from gpytorch.constraints import GreaterThan
+from gpytorch.kernels import Kernel
 from gpytorch.likelihoods import GaussianLikelihood
 from torch import Tensor, nn
 
-from fredlib.gp import collapsed, kernels, starts, svgp
+from fredlib.gp import collapsed, kernels, starts
+from fredlib.gp.svgp import JITTER, SVGP
 from fredlib.runtime.checkpoint import prefixed
 from fredlib.runtime.settings import Json
 
@@ -32,7 +34,7 @@ class SparseGP(nn.Module):
         floor = GreaterThan(noise[1], transform=torch.exp, inv_transform=torch.log)
         self.likelihood = GaussianLikelihood(noise_constraint=floor).double().to(sample.device)
         self.likelihood.noise = sample.new_tensor(max(noise[0], 2 * noise[1]), dtype=torch.float64)
-        self.svgp: svgp.SVGP | None = None
+        self.svgp: SVGP | None = None
 
     def choose(self, start: str, x: Tensor, count: int, generator: torch.Generator) -> Tensor:
         """The indices of `count` diverse rows of `x`: `"greedy"` ones, or a draw from a `"dpp"`."""
@@ -42,7 +44,7 @@ class SparseGP(nn.Module):
 
     def learn_posterior(self, points: int, outputs: int) -> None:
         """Give q(u) parameters of its own. From here on the model is float32."""
-        self.svgp = svgp.SVGP(self.kernel, points, outputs).to(self.likelihood.noise.device)
+        self.svgp = SVGP(self.kernel, points, outputs).to(self.likelihood.noise.device)
         self.float()
 
     def elbo(self, z: Tensor, x: Tensor, y: Tensor, rows: int, plain: bool = False) -> Tensor:
@@ -50,28 +52,30 @@ class SparseGP(nn.Module):
 
         With `plain`, GPyTorch computes an SVGP's.
         """
-        learnt, noise = self.svgp, self.likelihood.noise
-        if learnt and plain:
-            return learnt.elbo(self.likelihood, z, x, y, rows)
-        factor = learnt.prior_factor(z) if learnt else collapsed.prior_factor(self.kernel, z)[0]
+        if self.svgp and plain:
+            return self.svgp.elbo(self.likelihood, z, x, y, rows)
+        factor, noise = self._prior_factor(self.kernel, z)[0], self.likelihood.noise
         sums = collapsed.Sums.over(self.kernel, z, factor, [(x, y)]).scaled_to(rows)
-        return learnt.elbo_from_sums(sums, noise) if learnt else sums.elbo(noise)
+        return self.svgp.elbo_from_sums(sums, noise) if self.svgp else sums.elbo(noise)
+
+    def _prior_factor(self, kernel: Kernel, z: Tensor) -> tuple[Tensor, Tensor | float]:
+        """L and the ridge in L Lᵀ = K_zz + ridge I. An SVGP's ridge is GPyTorch's."""
+        if self.svgp is None:
+            return collapsed.prior_factor(kernel, z)
+        return collapsed.cholesky(collapsed.add_ridge(kernels.gram(kernel, z), JITTER)), JITTER
 
     def fitted(
         self, z: Tensor, batches: Iterable[tuple[Tensor, Tensor]], variance: bool
     ) -> tuple[dict[str, Tensor], Json]:
         """The `tensors` and the `model` of a `Fit`. A point's label is the GP's mean there."""
         kernel, noise = copy.deepcopy(self.kernel).double(), self.likelihood.noise.item()
+        factor, ridge = self._prior_factor(kernel, z)
         if self.svgp is not None:
-            ridge = svgp.JITTER
-            factor = collapsed.cholesky(collapsed.add_ridge(kernels.gram(kernel, z), ridge))
             mean, covariance = self.svgp.posterior()
         else:
-            factor, jitter = collapsed.prior_factor(kernel, z)
-            ridge = float(jitter)
             mean, covariance = collapsed.Sums.over(kernel, z, factor, batches).posterior(noise)
         tensors = {"labels": factor @ mean} | ({"covariance": covariance} if variance else {})
         if self.name == "entk":
             tensors |= prefixed("kernel", dict(kernel.base_kernel.named_buffers()))
         described = kernels.describe(self.name, kernel)
-        return tensors, {"kernel": described, "noise": noise, "ridge": ridge}
+        return tensors, {"kernel": described, "noise": noise, "ridge": float(ridge)}

@@ -1,4 +1,7 @@
-"""The ELBO as the paper optimises it: GPyTorch's SVGP, with q(u) learnt by gradient steps."""
+"""The ELBO as the paper optimises it: GPyTorch's SVGP, with q(u) learnt by gradient steps.
+
+GPyTorch's own evaluation is the plain version, and `elbo_from_sums` the fast one.
+"""
 
 import math
 
@@ -8,8 +11,7 @@ from gpytorch.variational import CholeskyVariationalDistribution, VariationalStr
 from linear_operator.utils.errors import NanError, NotPSDError
 from torch import Tensor
 
-from fredlib.gp.collapsed import Sums, add_ridge, cholesky
-from fredlib.gp.kernels import gram
+from fredlib.gp.collapsed import Sums
 
 JITTER = 1e-4  # GPyTorch's own default in float32
 
@@ -53,21 +55,13 @@ class SVGP(gpytorch.models.ApproximateGP):
         error is Σ |y|² - 2 <m, Σ a yᵀ> + <M, Σ a aᵀ> + outputs · tr(K_xx - Q_xx).
         """
         mean, root = self.q.variational_mean, self.q.chol_variational_covar.tril()
-        half = (root @ root.mT.detach()).sum(
-            0
-        )  # by symmetry, one side's gradient gives the other's
+        half = (root @ root.mT.detach()).sum(0)  # one side's gradient gives the other's
         moments = (half + half.T - half.detach() + mean.T @ mean).double()
         error = sums.yy - 2 * (mean.T * sums.ay).sum() + (moments * sums.aa).sum()
         error = error + len(mean) * (sums.unexplained + JITTER * sums.rows)
-        noise, log_determinant = noise.reshape(()), root.diagonal(0, 1, 2).square().log().sum()
-        divergence = moments.trace() - mean.numel() - log_determinant
-        return (
-            -(len(mean) * sums.rows * (2 * math.pi * noise).log() + error / noise + divergence) / 2
-        )
-
-    def prior_factor(self, z: Tensor) -> Tensor:
-        """L, where L Lᵀ = K_zz + jitter I."""
-        return cholesky(add_ridge(gram(self.kernel, z), JITTER))
+        misfit = len(mean) * sums.rows * (2 * math.pi * noise).log() + error / noise
+        divergence = moments.trace() - mean.numel() - root.diagonal(0, 1, 2).square().log().sum()
+        return -(misfit.reshape(()) + divergence) / 2
 
     def posterior(self) -> tuple[Tensor, Tensor]:
         """The mean (m, C) of q(v) and its covariance (m, m), averaged over outputs."""

@@ -85,10 +85,10 @@ class Compact(JoinedGP):
         weights = self.state[name] if name else self._blend(step)
         own, theirs, labels, classes, drawn = self._features(weights, x, step)
         extra = settings.centres * centre_gap(own, theirs, labels)
-        if name is None:
+        if name is None and settings.confidence:
             logits = F.linear(own, *self._head(weights))
             extra = extra + settings.confidence * F.cross_entropy(logits, drawn[labels.argmax(1)])
-        elif settings.lifetime > 1:
+        if name and settings.lifetime > 1:
             self._train(name, x.detach(), y, step)
         return self._fit(x, own, theirs, labels, classes, drawn, "log_scale", extra)
 

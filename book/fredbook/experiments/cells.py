@@ -3,7 +3,9 @@
 `python -m fredbook.experiments.cells` prints `book/results/cells.json`.
 """
 
+import functools
 import json
+import operator
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +14,7 @@ from typing import Any
 
 import yaml
 
-from fredbook.experiments.gp import PointSets
+from fredbook.experiments.gp import PapersCoresets, PapersLD
 from fredbook.experiments.paper_tables import LETTERED, UNSEEN
 from fredbook.experiments.records import Experiment, Records
 from fredbook.experiments.trials import Distillation, Trial
@@ -22,12 +24,16 @@ from fredlib.runtime.settings import Json
 PRINTED = Path(__file__).resolve().parents[2] / "claims" / "_cells.yml"
 #: Gradient matching on pixels. Its start and rate are the defaults of its authors' script.
 PIXEL_DC: Json = {"parameterization": "pixels", "init": "noise", "optimizer": "sgd", "lr": 0.1}
-#: The GP paper's section 6.2. 118,000 batches of 1,024 are its 2,000 epochs of MNIST.
-SECTION_6_2: Json = {"loss": "elbo", "parameterization": "latent", "inference": "svgp", "lr": 0.03}
-SECTION_6_2 |= {"steps": 118_000, "autoencoder_epochs": 750, "autoencoder": "relu"}
 HERDING = "The paper does not say which features it herds. Ours are a briefly trained ConvNet's."
 IMAGENET_RATE = "The networks train at our usual rate, where the official code takes a lower one."
-RANDOM_START = "The points start from random codes, where the paper draws them from a DPP."
+LD_CHOICES = (
+    "The autoencoder's batches have 256 images and the GP's 5,000, the codes are scaled to unit "
+    "variance, the DPP draws from 2,000 random codes, and the soft labels' temperature is 0.5."
+)
+TABLE_CHOICES = (
+    "A fifth of each class is held out, the kernel is the RBF, the soft labels' temperature is "
+    "0.5, and the figure is the network's."
+)
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,10 @@ class Cell:
     printed: str | float
     runs: list[Experiment]
     departures: tuple[str, ...] = ()
-    #: The result of a run that holds its repeats.
+    #: The result of a run that holds its repeats. A dot leads into a nested one.
     result: str = "accuracies"
+    #: What we had to decide because the paper does not say. A departure is from what it does say.
+    choices: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -58,13 +66,14 @@ class Cell:
             "ours": None,
             "ours_std": None,
             "departures": list(self.departures),
+            "choices": list(self.choices),
             "record": None,
         }
         found = [record for run in self.runs if (record := records.find(run))]
         if len(found) == len(self.runs):
-            repeats = list(
-                map(statistics.mean, zip(*(each[self.result] for each in found), strict=True))
-            )
+            path = self.result.split(".")
+            values = (functools.reduce(operator.getitem, path, each.results) for each in found)
+            repeats = list(map(statistics.mean, zip(*values, strict=True)))
             entry["ours"] = round(statistics.mean(repeats), 2)
             entry["ours_std"] = round(statistics.pstdev(repeats), 2)
             entry["record"] = " ".join(run.name() for run in self.runs)
@@ -125,16 +134,26 @@ def _fred_cells(tables: dict[int, Any]) -> Iterator[Cell]:
         yield Cell("fred", 6, f"{method}/cifar10/{loss}/{ipc}/{network}", printed, runs)
 
 
-def paper_cells() -> list[Cell]:
-    """FreD's own cells of its six tables, some baselines, and the GP paper's Table 1."""
-    printed = yaml.safe_load(PRINTED.read_bytes())
-    cells = list(_fred_cells(printed["fred"]))
-    for model, data, column, figure in _leaves(printed["latent"][1]):
+def _latent_cells(table_1: Json, table_2: Json) -> Iterator[Cell]:
+    for model, data, column, printed in _leaves(table_1):
         per_class, result = (5, 10)[column], "soft" if model == "network" else "gp"
-        run = PointSets(data, SECTION_6_2 | {"points": 10 * per_class})
-        name = f"ld/{data}/{per_class}/{model}"
-        cells.append(Cell("latent", 1, name, figure, [run], (RANDOM_START,), result))
-    return cells
+        name, run = f"ld/{data}/{per_class}/{model}", PapersLD(data, 10 * per_class)
+        yield Cell("latent", 1, name, printed, [run], (), result, (LD_CHOICES,))
+    for data, method, column, printed in _leaves(table_2):
+        if method != "points":
+            points, result = table_2[data]["points"][column], method.replace("gpd", "rbf")
+            name, rows = f"{method}/{data}/{points}", PapersCoresets(data, points)
+            yield Cell(
+                "latent", 2, name, printed, [rows], (), f"network.{result}", (TABLE_CHOICES,)
+            )
+
+
+def paper_cells() -> list[Cell]:
+    """FreD's own cells of its six tables, some baselines, and the GP paper's Tables 1 and 2."""
+    printed = yaml.safe_load(PRINTED.read_bytes())
+    claims = yaml.safe_load(PRINTED.with_name("gp-tables.yml").read_bytes())
+    table_2 = next(each["figures"] for each in claims if each["id"] == "L22")
+    return [*_fred_cells(printed["fred"]), *_latent_cells(printed["latent"][1], table_2)]
 
 
 def summary() -> list[Json]:

@@ -5,7 +5,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 import fredlib
 from fredbook.experiments import Distillation, Records, Trial, distilled_set
-from fredbook.experiments.gp import PointSets, Race
+from fredbook.experiments.gp import Coresets, PapersCoresets, PapersLD, PointSets, Race, as_printed
 from fredbook.experiments.gp.speed import seconds_to
 from fredbook.experiments.gp.tables import plain_coreset, resplit
 
@@ -61,3 +61,25 @@ def test_the_time_to_an_accuracy_counts_the_autoencoder_only_if_asked():
     curve = {"seconds": [1, 2, 4], "accuracy": [50, 80, 70], "autoencoder_seconds": 10}
     assert [seconds_to(curve, level) for level in (50, 60, 80, 81)] == [11, 12, 12, np.inf]
     assert seconds_to(curve, 60, autoencoder=False) == 2
+
+
+def test_the_papers_ld_is_one_call_of_distill_on_the_first_images(monkeypatch):
+    monkeypatch.setattr(as_printed, "TRAINING_IMAGES", 300)
+    short = {"autoencoder_epochs": 2, "gp_epochs": 2, "network_epochs": 5, "batch": 100}
+    found = Records("quick")(PapersLD("digits", 10, latent_size=8, seeds=2, **short))
+    data = fredlib.load_dataset("digits")
+    data = fredlib.Dataset("first", data.train.take(torch.arange(300)), data.test, data.classes)
+    options = {"inference": "svgp", "optimizer": "constant-adam", "lr": 0.03, "real_batch": 100}
+    options |= {"latent_size": 8, "autoencoder": "relu", "autoencoder_epochs": 2, "start": "dpp"}
+    small = fredlib.distill(data, "latent", "elbo", points=10, steps=6, **options)
+    assert found["gp"][0] == pytest.approx(fredlib.evaluate(small, data, model="gp").mean, abs=1e-3)
+    assert found["model"][0] == small.fit.model != found["model"][1]
+
+
+def test_the_papers_coresets_are_scored_as_ours_are():
+    record, short = Records("quick"), {"repeats": 1, "steps": 2, "epochs": 3}
+    theirs = record(PapersCoresets("breast-cancer", 4, **short))
+    ours = record(Coresets("breast-cancer", 4, **short))
+    for model in ("gp", "network"):
+        assert list(theirs[model]) == ["random", "dpp", "rbf"]
+        assert all(theirs[model][name] == ours[model][name] for name in ("random", "dpp"))
