@@ -12,11 +12,12 @@
       fashion-mnist: {random: 73.8, herding: 71.1, tm: 88.4, idc: 86.0, haba: 88.6, fred: 89.1}
       mnist: {random: 95.1, herding: 93.7, dm: 97.5, tm: 96.6, idc: 98.4, haba: 97.4, fred: 97.6}
     cifar10: {1: 60.6, 10: 70.3} # FreD with TM, from the README of the official code
-    later_cifar10: # later methods near one image per class, as quoted to us; no verdict uses them
+    # Later methods near one image per class; no verdict uses them. Rate-utility's figure is from its
+    # project page, and the others are from Table 15 of GSDD's paper.
+    later_cifar10:
       DDiF: {accuracy: 66.5, bytes: 122880}
       NSD: {accuracy: 68.5, bytes: 122880}
       Rate-utility: {accuracy: 70.3, bytes: 134000}
-    more_cifar10: # from Table 15 of GSDD's paper, which also has DDiF's and NSD's figures
       GSDD: {accuracy: 67.6, bytes: 122880}
       RTP: {accuracy: 66.4, bytes: 122880}
     haba_at_1: {fashion-mnist: 80.9, mnist: 92.4} # also in Table 1

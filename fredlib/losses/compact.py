@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from fredlib.losses.base import Workload
 from fredlib.losses.gp import GPSettings, JoinedGP, centre_gap, prefer_packed
@@ -38,6 +38,10 @@ class CompactSettings(GPSettings):
     )
     centres: float = setting(8.0, "weight of each class's mean feature", at_least=0)
     confidence: float = setting(0.0, "weight of the blend's cross-entropy on the set", at_least=0)
+
+    def teacher_updates(self, rows: int) -> int:
+        """How many the teacher takes, on this many real examples."""
+        return min(self.teacher_steps, math.ceil(MOST_PASSES * rows / TEACHER_BATCH))
 
 
 class Compact(JoinedGP):
@@ -101,17 +105,14 @@ class Compact(JoinedGP):
 
     def _head(self, flat: Tensor) -> list[Tensor]:
         """The last layer's weight, and any bias."""
-        layers = self.network.module.named_modules()
-        name, head = [each for each in layers if isinstance(each[1], nn.Linear)][-1]
-        learnt = self.network.split(flat)
+        (name, head), learnt = self.network.head(), self.network.split(flat)
         return [learnt.get(key, frozen) for key, frozen in head.named_parameters(name)]
 
     @functools.cached_property
     def _teacher(self) -> Tensor:
         """Weights after Adam, with cosine decay, on augmented real batches of equal classes."""
         problem, network = self.problem, self.network
-        affordable = math.ceil(MOST_PASSES * len(problem.train) / TEACHER_BATCH)
-        steps = min(self.settings.teacher_steps, affordable)
+        steps = self.settings.teacher_updates(len(problem.train))
         members = [each for each in problem.members if len(each)]
         per_class = math.ceil(steps * TEACHER_BATCH / len(members))
         generator = problem.stream("teacher")

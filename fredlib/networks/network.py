@@ -94,13 +94,17 @@ class Network:
         with half(self.device.type) if self.half else nullcontext():
             return torch.func.functional_call(self.module, weights, x).to(x.dtype)
 
-    def run_features(self, weights: Weights, x: Tensor) -> Tensor:
-        """Features (N, F) of one chunk."""
-        heads = [layer for layer in self.module.modules() if isinstance(layer, nn.Linear)]
+    def head(self) -> tuple[str, nn.Module]:
+        """The last `nn.Linear`, after its name."""
+        heads = [each for each in self.module.named_modules() if isinstance(each[1], nn.Linear)]
         if not heads:
             raise FredlibError("this loss needs a network whose last layer is an nn.Linear")
+        return heads[-1]
+
+    def run_features(self, weights: Weights, x: Tensor) -> Tensor:
+        """Features (N, F) of one chunk."""
         seen: list[Tensor] = []
-        with heads[-1].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
+        with self.head()[1].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
             self.run_logits(weights, x, training=self.mixes_batch)  # the batch's own statistics
         return seen[-1].flatten(1).to(x.dtype)
 

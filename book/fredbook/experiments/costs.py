@@ -20,6 +20,7 @@ from fredlib.data.named.imagenet import SUBSETS
 from fredlib.distillation.plan import Plan
 from fredlib.losses import LOSSES
 from fredlib.losses.base import Workload
+from fredlib.losses.compact import TEACHER_BATCH, Compact, CompactSettings
 from fredlib.losses.tm import TMSettings
 from fredlib.networks import NETWORKS, Architecture
 from fredlib.networks.training import Trainer
@@ -80,7 +81,8 @@ def estimate(experiments: Iterable[Experiment]) -> Cost:
                 seconds += 60 * experiment.plan.run.minutes
             elif isinstance(experiment, Distillation):
                 plan, size = experiment.plan, _size(experiment)
-                flop += plan.run.steps * step_flop(plan, size) if plan.run.steps else 0
+                if plan.run.steps:
+                    flop += plan.run.steps * step_flop(plan, size) + _teacher(plan, size)
                 team = experiment.source, plan.architecture, plan.run.augment, plan.run.zca
                 experts[team] = max(experts.get(team, 0), _experts(plan, size))
             else:
@@ -119,6 +121,14 @@ def step_flop(plan: Plan, size: Size) -> float:
         raise NotImplementedError
     architecture = loss.architecture(plan.loss, plan.architecture, layout)
     return passes * pass_flop(architecture, size.shape, size.classes)
+
+
+def _teacher(plan: Plan, size: Size) -> float:
+    if not isinstance(plan.loss, CompactSettings):
+        return 0
+    kernel = Compact.architecture(plan.loss, plan.architecture, Layout(size.shape, size.classes))
+    examples = plan.loss.teacher_updates(size.train) * TEACHER_BATCH
+    return 3 * examples * pass_flop(kernel, size.shape, size.classes)
 
 
 def _experts(plan: Plan, size: Size) -> float:

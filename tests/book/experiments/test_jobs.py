@@ -197,11 +197,12 @@ def test_every_table_has_an_estimate_without_its_data():
     assert not Path(os.environ["FREDLIB_DATA"]).exists()
 
 
-@pytest.mark.parametrize("loss", ["dm", "dc", "tm", "bptt", "gp", "frepo", None])
+@pytest.mark.parametrize("loss", ["dm", "dc", "tm", "bptt", "gp", "compact", "frepo", None])
 def test_an_estimate_is_near_the_arithmetic_that_is_done(loss, monkeypatch):
     monkeypatch.setattr(winograd, "applies", lambda *_: False)  # the counter cannot see into it
     options = {"tm": {"unroll": 3, "experts": 1}, "bptt": {"unroll": 3}}.get(loss, {})
     options |= {"outer_steps": 2, "inner_epochs": 5} if loss == "dc" else {}
+    options |= {"teacher_steps": 20} if loss == "compact" else {}
     run = Distillation("digits", loss=loss, width=48, steps=2 if loss else 0, **options)
     experiment, threads = (
         run if loss else Trial(run, networks=1, epochs=10),
