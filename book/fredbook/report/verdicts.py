@@ -46,6 +46,8 @@ LOOKS = {
     NOT_RUN: Look("○", "#8c959f", "Not run", "The book has not run it."),
 }
 VERDICTS = tuple(LOOKS)
+#: What `REDUCED` means when no run was shortened.
+IN_PART = "It holds in the cases that we have run, which says nothing of the others."
 #: Under this type a notebook's output carries a verdict to the scoreboard.
 MIME_TYPE = "application/vnd.fredlib.verdict+json"
 
@@ -122,7 +124,9 @@ class Verdict:
 
     def _remarks(self) -> str:
         stated, verdict = self.claim, self.verdict
-        remarks = [LOOKS[verdict].meaning, self.scale, stated.note]
+        own = {self.parts[name].verdict for name in self._names(added=False)}
+        meaning = IN_PART if own == {REPRODUCED, NOT_RUN} else LOOKS[verdict].meaning
+        remarks = [meaning, self.scale, stated.note]
         if stated.needs and any(found.verdict == NOT_RUN for found in self.parts.values()):
             remarks.append(f"A full test needs {stated.needs}.")
         if any(stated.parts[n].repeats == "networks" and f.ours for n, f in self.parts.items()):

@@ -76,6 +76,21 @@ def test_the_papers_ld_is_one_call_of_distill_on_the_first_images(monkeypatch):
     assert found["model"][0] == small.fit.model != found["model"][1]
 
 
+def test_the_controls_of_ld_never_see_the_test_split(monkeypatch):
+    scored, train = [], fredlib.load_dataset("digits").train
+    monkeypatch.setattr(as_printed, "network_accuracy", lambda *given: scored.append(given) or 0)
+    short = {"autoencoder_epochs": 1, "linear_epochs": 1, "gp_epochs": 1, "batch": 25_000}
+    found = Records("quick")(as_printed.PapersLDControls("digits", 10, 8, seeds=1, **short))
+    sets = {name: small for name, (small, *_) in zip(found.results, scored, strict=True)}
+    for _, data, *_ in scored:
+        assert torch.equal(torch.cat([data.train.x, data.test.x]), train.x)
+        assert len(data.test) == pytest.approx(len(train) / 6, abs=1)
+    assert [len(sets[name].decode()[0]) for name in ("unmoved", "tenfold")] == [10, 100]
+    assert [sets[name].fit.model["encoder"] for name in ("recipe", "linear")] == ["relu", "linear"]
+    sharp, usual = (sets[name].soft_labels() for name in ("temperature 0.1", "recipe"))
+    torch.testing.assert_close(sharp, (5 * usual.log()).softmax(1))
+
+
 def test_the_papers_coresets_are_scored_as_ours_are():
     record, short = Records("quick"), {"repeats": 1, "steps": 2, "epochs": 3}
     theirs = record(PapersCoresets("breast-cancer", 4, **short))

@@ -103,6 +103,17 @@ def test_what_one_failing_part_does_to_a_claim(failing, terms, expected):
     assert ("larger defect" in box) == (expected in ("refuted", "partly"))
 
 
+@pytest.mark.parametrize(
+    ("found", "says"),
+    [("reproduced", "cases that we have run"), ("holds at reduced scale", "shorter run")],
+)
+def test_a_box_tells_open_cases_from_shortened_runs(found, says):
+    stated = Claim("F4b", "", "", "", parts={"a": Part("A", "exact"), "b": Part("B", "exact")})
+    verdict = Verdict(stated, {"a": Finding(found), "b": Finding("not run")})
+    assert verdict.verdict == "holds at reduced scale"
+    assert says in verdict._repr_mimebundle_()["text/markdown"]
+
+
 def test_a_split_claim_keeps_its_place():
     ids = list(report.load_claims())
     assert ids.index("F3") < ids.index("F24") == ids.index("F24b") - 1 < ids.index("L1")

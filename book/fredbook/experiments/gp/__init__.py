@@ -1,6 +1,11 @@
 """The experiments of the chapters on Gaussian processes."""
 
-from fredbook.experiments.gp.as_printed import PapersAutoencoder, PapersCoresets, PapersLD
+from fredbook.experiments.gp.as_printed import (
+    PapersAutoencoder,
+    PapersCoresets,
+    PapersLD,
+    PapersLDControls,
+)
 from fredbook.experiments.gp.divergence import KLTrace, PointsNeeded, SphereKL
 from fredbook.experiments.gp.images import DataShapes, PointSets
 from fredbook.experiments.gp.privacy import Neighbours, PrivacyCurve
@@ -16,6 +21,7 @@ GP_KINDS: list[type[Experiment]] = [
     PapersAutoencoder,
     PapersCoresets,
     PapersLD,
+    PapersLDControls,
     PointSets,
     PointsNeeded,
     PrivacyCurve,

@@ -94,11 +94,16 @@ class PapersLD(Study):
     def part_count(self) -> int:
         return self.seeds
 
-    def run_part(self, workspace: Workspace, number: int) -> Json:
-        data = papers_split(workspace.load(self.data))
+    def autoencoder(self, workspace: Workspace, data: Dataset) -> Autoencoder:
+        """The trained one, from its record."""
         model = Autoencoder(data.shape, self.latent_size, "relu").requires_grad_(False)
         weights = workspace.records(self.needs()[0]).file(".safetensors")
         model.load_state_dict(read_tensors(weights, "autoencoder")[1])
+        return model
+
+    def run_part(self, workspace: Workspace, number: int) -> Json:
+        data = papers_split(workspace.load(self.data))
+        model = self.autoencoder(workspace, data)
         options = self.runs()[0] | {"autoencoder": model, "device": workspace.records.device}
         small = distill(data, seed=number, **options)
         networks = {
@@ -112,6 +117,52 @@ class PapersLD(Study):
         workspace.load(self.data)  # for its checksum, if other processes ran every part
         parts = workspace.parts(self)
         return {name: [part[name] for part in parts] for name in parts[0]}
+
+
+@dataclass(frozen=True)
+class PapersLDControls(PapersLD):
+    """A short `PapersLD` beside changes to it. Each result is the network's accuracy, by seed.
+
+    It distils the first five sixths of the training split and scores on the rest. Of 60,000 images,
+    those are the ones that `papers_split` leaves out.
+    """
+
+    kind = "papers-ld-controls"
+
+    gp_epochs: int = 100
+    temperatures: tuple[float, ...] = (0.1, 1.0)
+    #: Of the autoencoder that has no ReLU on its code or its output.
+    linear_epochs: int = 15
+
+    def runs(self) -> list[Json]:
+        (recipe,) = super().runs()
+        linear = {"autoencoder": "linear", "latent_size": self.latent_size}
+        linear |= {"autoencoder_epochs": self.linear_epochs}
+        unmoved: Json = {"loss": "elbo", "steps": 0, "start": "random"}
+        return [recipe, recipe | linear, *(unmoved | {"points": n * self.points} for n in (1, 10))]
+
+    def run_part(self, workspace: Workspace, number: int) -> Json:
+        data = workspace.load(self.data)
+        rows = torch.arange(len(data.train)).tensor_split([5 * len(data.train) // 6])
+        data = dataclasses.replace(
+            data, train=data.train.take(rows[0]), test=data.train.take(rows[1])
+        )
+        shared = {"autoencoder": self.autoencoder(workspace, data), "seed": number}
+        sets = {
+            name: distill(data, device=workspace.records.device, **shared | options)
+            for name, options in zip(
+                ("recipe", "linear", "unmoved", "tenfold"), self.runs(), strict=True
+            )
+        }
+        recipe = sets["recipe"]
+        assert recipe.fit is not None
+        for temperature in self.temperatures:
+            fit = dataclasses.replace(recipe.fit, temperature=temperature)
+            sets[f"temperature {temperature:g}"] = dataclasses.replace(recipe, fit=fit)
+        return {
+            name: network_accuracy(small, data, "soft", self.network_epochs, number)
+            for name, small in sets.items()
+        }
 
 
 @dataclass(frozen=True)
