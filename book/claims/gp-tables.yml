@@ -3,7 +3,7 @@
   section: Table 2
   claim: GP distillation beats DPP and random coresets on three tables.
   rule: Averaged over the three sizes, it is ahead of each coreset by a paired t-test over splits.
-  note: The rule was changed after its run, to a t-test against each coreset.
+  note: The rule was changed to a t-test against each coreset after a run of our variant, and before that of the paper's method.
   figures:
     breast-cancer: {points: [8, 16, 32], gpd: [98.0, 97.8, 97.9], dpp: [90.0, 89.2, 94.3], random: [83.3, 90.6, 95.3]}
     ionosphere: {points: [5, 10, 20], gpd: [89.4, 92.0, 91.1], dpp: [64.9, 80.3, 85.7], random: [58.6, 77.7, 84.9]}

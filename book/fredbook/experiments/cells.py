@@ -27,8 +27,8 @@ PIXEL_DC: Json = {"parameterization": "pixels", "init": "noise", "optimizer": "s
 HERDING = "The paper does not say which features it herds. Ours are a briefly trained ConvNet's."
 IMAGENET_RATE = "The networks train at our usual rate, where the official code takes a lower one."
 LD_CHOICES = (
-    "The autoencoder's batches have 256 images and the GP's 5,000, the codes are scaled to unit "
-    "variance, the DPP draws from 2,000 random codes, and the soft labels' temperature is 0.5."
+    "The autoencoder's batches have 256 images and the GP's 5,000, images and codes are scaled to "
+    "unit variance, the DPP draws from 2,000 random codes, and the labels' temperature is 0.5."
 )
 TABLE_CHOICES = (
     "A fifth of each class is held out, the kernel is the RBF, the soft labels' temperature is "
