@@ -104,8 +104,8 @@ class PapersLD(Study):
     def run_part(self, workspace: Workspace, number: int) -> Json:
         data = papers_split(workspace.load(self.data))
         model = self.autoencoder(workspace, data)
-        options = self.runs()[0] | {"autoencoder": model, "device": workspace.records.device}
-        small = distill(data, seed=number, **options)
+        options: Json = self.runs()[0] | {"autoencoder": model}
+        small = distill(data, seed=number, device=workspace.records.device, **options)
         networks = {
             form: network_accuracy(small, data, form, self.network_epochs, number)
             for form in LABELS
@@ -144,15 +144,13 @@ class PapersLDControls(PapersLD):
     def run_part(self, workspace: Workspace, number: int) -> Json:
         data = workspace.load(self.data)
         rows = torch.arange(len(data.train)).tensor_split([5 * len(data.train) // 6])
-        data = dataclasses.replace(
-            data, train=data.train.take(rows[0]), test=data.train.take(rows[1])
-        )
-        shared = {"autoencoder": self.autoencoder(workspace, data), "seed": number}
+        train, validation = map(data.train.take, rows)
+        data = dataclasses.replace(data, train=train, test=validation)
+        shared: Json = {"autoencoder": self.autoencoder(workspace, data), "seed": number}
+        names = "recipe", "linear", "unmoved", "tenfold"
         sets = {
             name: distill(data, device=workspace.records.device, **shared | options)
-            for name, options in zip(
-                ("recipe", "linear", "unmoved", "tenfold"), self.runs(), strict=True
-            )
+            for name, options in zip(names, self.runs(), strict=True)
         }
         recipe = sets["recipe"]
         assert recipe.fit is not None
