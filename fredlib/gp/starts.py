@@ -28,7 +28,7 @@ class DPP:
         if len(x) > MOST_DPP_ROWS:
             raise FredlibError(
                 f"an exact DPP of {len(x):,} rows needs an N x N matrix, and the limit is "
-                f"{MOST_DPP_ROWS:,}; use start='sampled-dpp', 'greedy' or 'random'"
+                f"{MOST_DPP_ROWS:,}; use start='greedy', 'sampled-dpp' or 'random'"
             )
         with torch.no_grad():
             return cls(gram(kernel, x))
