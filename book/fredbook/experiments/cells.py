@@ -74,8 +74,8 @@ class Cell:
             path = self.result.split(".")
             values = (functools.reduce(operator.getitem, path, each.results) for each in found)
             repeats = list(map(statistics.mean, zip(*values, strict=True)))
-            entry["ours"] = round(statistics.mean(repeats), 2)
-            entry["ours_std"] = round(statistics.pstdev(repeats), 2)
+            entry["ours"] = round(statistics.mean(repeats), 4)
+            entry["ours_std"] = round(statistics.pstdev(repeats), 4)
             entry["record"] = " ".join(run.name() for run in self.runs)
         return entry
 
