@@ -20,14 +20,16 @@ def derivatives(function, x, w, g):
     return [each.detach() for each in (y, *first, *second)]
 
 
-def largest_error(count, channels, height, width, outputs=None, side=3):
-    x, g = (torch.randn(count, each, height, width) for each in (channels, outputs or channels))
+def largest_error(count, channels, height, width, outputs=None, side=3, stride=1, coarse=False):
+    def direct(x, w):
+        return torch.conv2d(x, w, stride=stride, padding=side // 2)
+
+    x = torch.randn(count, channels, height, width)
     w = torch.randn(outputs or channels, channels, side, side)
-    assert winograd.applies(x, w, side // 2)
-    ours = derivatives(lambda x, w: convolve(x, w, side // 2), x, w, g)
-    exact = derivatives(
-        lambda x, w: torch.conv2d(x, w, padding=side // 2), *map(torch.Tensor.double, (x, w, g))
-    )
+    g = torch.randn_like(direct(x, w))
+    assert winograd.applies(x, w, side // 2, stride)
+    ours = derivatives(lambda x, w: convolve(x, w, side // 2, stride, coarse), x, w, g)
+    exact = derivatives(direct, *map(torch.Tensor.double, (x, w, g)))
     return max(float((a - b).abs().max() / b.abs().max()) for a, b in zip(ours, exact, strict=True))
 
 
@@ -43,6 +45,18 @@ def test_other_widths_and_filters(channels, outputs, side):
     assert largest_error(3, channels, 16, 13, outputs, side) < 5e-5
 
 
+@given(height=st.integers(8, 19), width=st.integers(8, 19), outputs=st.sampled_from([32, 96]))
+def test_stride_two_on_odd_and_even_sides(height, width, outputs):
+    count = winograd.FEWEST_TILES // ((height // 8) * (width // 8)) + 1
+    assert largest_error(count, 64, height, width, outputs, stride=2) < 5e-5
+
+
+@pytest.mark.parametrize(("count", "height", "width"), [(65, 8, 8), (11, 16, 24)])
+def test_coarse_tiles_round_more_and_only_when_asked_for(count, height, width):
+    fine, coarse = (largest_error(count, 64, height, width, 32, coarse=c) for c in (False, True))
+    assert fine < 5e-5 and 2 * fine < coarse < 5e-4
+
+
 @pytest.mark.parametrize("flags", [["-march=haswell"], []])
 def test_narrower_vectors(flags, monkeypatch, tmp_path):
     if (capability := torch.backends.cpu.get_cpu_capability()) != "AVX512":
@@ -54,6 +68,8 @@ def test_narrower_vectors(flags, monkeypatch, tmp_path):
     try:
         assert largest_error(5, 128, 9, 16) < 5e-5
         assert largest_error(5, 32, 9, 16, 64, 5) < 5e-5
+        assert largest_error(17, 32, 9, 16, 64, stride=2) < 5e-5
+        assert largest_error(33, 32, 8, 16, coarse=True) < 5e-4
     finally:
         native.library.cache_clear()
 

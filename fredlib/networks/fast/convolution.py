@@ -1,4 +1,4 @@
-"""A unit-stride convolution whose derivatives of every order use the backend's three kernels.
+"""A convolution whose derivatives of every order use the backend's three kernels.
 
 The convolution is bilinear, so <g, conv(x, w)> is linear in each of g, x and w, and its gradient
 with respect to any one of them is a kernel applied to the other two. Stock autograd expresses the
@@ -13,11 +13,17 @@ from torch import Tensor
 from fredlib.networks.fast import small_maps, winograd
 
 _OUTPUT, _INPUT, _WEIGHT = range(3)
+_Form = tuple[int, int, bool]  # padding, stride, coarse
 
 
-def convolve(x: Tensor, weight: Tensor, padding: int) -> Tensor:
-    """(N, C, *sides), (F, C, *kernel) -> (N, F, *sides + 2 padding - kernel + 1). No bias."""
-    return _Partial.apply(_OUTPUT, padding, None, x, weight)
+def convolve(
+    x: Tensor, weight: Tensor, padding: int, stride: int = 1, coarse: bool = False
+) -> Tensor:
+    """(N, C, *sides), (F, C, *kernel) -> (N, F, *(sides + 2 padding - kernel) // stride + 1).
+
+    There is no bias. `coarse` allows Winograd's larger tiles, which are quicker and round more.
+    """
+    return _Partial.apply(_OUTPUT, (padding, stride, coarse), None, x, weight)
 
 
 def channels_last(tensor: Tensor) -> Tensor:
@@ -37,20 +43,23 @@ class _Partial(torch.autograd.Function):
     """The gradient of <g, conv(x, w)> for the factor `wanted`, of which only the shape counts."""
 
     @staticmethod
-    def forward(ctx: Any, wanted: int, padding: int, g: Tensor, x: Tensor, w: Tensor) -> Tensor:
-        ctx.wanted, ctx.padding = wanted, padding
+    def forward(ctx: Any, wanted: int, form: _Form, g: Tensor, x: Tensor, w: Tensor) -> Tensor:
+        ctx.wanted, ctx.form, (padding, stride, coarse) = wanted, form, form
         ctx.save_for_backward(g, x, w)
-        by_winograd, width = winograd.applies(x, w, padding), small_maps.width(x, w, padding)
-        if wanted == _WEIGHT and by_winograd:
-            return winograd.weight_gradient(g, x, w.shape[-1])
+        if winograd.applies(x, w, padding, stride):
+            if wanted == _OUTPUT:
+                return winograd.output(x, w, stride, coarse)
+            if wanted == _INPUT:
+                return winograd.input_gradient(g, w, x.shape[2:], coarse)
+            return winograd.weight_gradient(g, x, w.shape[-1], coarse)
+        width = small_maps.width(x, w, padding) if stride == 1 else torch.inf
         interleaves = x.dtype == torch.bfloat16 and width <= small_maps.INTERLEAVED_WIDTH
         if wanted == _WEIGHT and (interleaves or width <= small_maps.UNFOLDED_WIDTH):
             return small_maps.weight_gradient(g, x, w)
-        if by_winograd or width <= small_maps.UNFOLDED_WIDTH:
-            way = winograd if by_winograd else small_maps
-            return way.output(x, w) if wanted == _OUTPUT else way.input_gradient(g, w)
+        if width <= small_maps.UNFOLDED_WIDTH:
+            return small_maps.output(x, w) if wanted == _OUTPUT else small_maps.input_gradient(g, w)
         axes = x.dim() - 2
-        geometry = ([1] * axes, [padding] * axes, [1] * axes, False, [0] * axes, 1)
+        geometry = ([stride] * axes, [padding] * axes, [1] * axes, False, [0] * axes, 1)
         x, w = channels_last(x), channels_last(w)
         if wanted == _OUTPUT:
             return torch.ops.aten.convolution(x, w, None, *geometry)
@@ -70,5 +79,5 @@ class _Partial(torch.autograd.Function):
         for index, node in enumerate(nodes):
             if index != ctx.wanted and _is_asked_for(node):
                 others = [f.detach() if i == index else f for i, f in enumerate(factors)]
-                gradients[index] = _Partial.apply(index, ctx.padding, *others)
+                gradients[index] = _Partial.apply(index, ctx.form, *others)
         return None, None, *gradients

@@ -19,7 +19,7 @@ from fredlib.runtime.files import replacing, write_bytes
 
 LANES = 32
 SOURCES = sorted(Path(__file__).parent.glob("*.cpp"))
-HEADER = Path(__file__).with_name("vectors.h")
+HEADERS = sorted(Path(__file__).parent.glob("*.h"))
 
 # Named instruction sets, not -march=native: the nodes of a cluster share one cache folder.
 _FLAGS = ["-O3", "-std=c++17", "-shared", "-fPIC", "-fopenmp-simd", "-fno-trapping-math"]
@@ -51,7 +51,7 @@ def compile_kernel(target: Path) -> None:
 @functools.cache
 def library() -> ctypes.CDLL | None:
     """The compiled kernels, or `None`, with one notice, if they cannot be built."""
-    build: list[object] = [path.read_bytes() for path in (*SOURCES, HEADER)]
+    build: list[object] = [path.read_bytes() for path in (*SOURCES, *HEADERS)]
     build += [_FLAGS, _VECTOR_FLAGS, torch.backends.cpu.get_cpu_capability()]
     build += [platform.system(), platform.machine(), os.environ.get("CXX", "")]
     cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser() / "fredlib-kernels"

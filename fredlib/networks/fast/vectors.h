@@ -9,6 +9,7 @@ constexpr int WIDTH = 8;
 constexpr int WIDTH = 4;
 #endif
 typedef float Vector __attribute__((vector_size(4 * WIDTH), aligned(4), may_alias));
-#define UNROLLED _Pragma("GCC unroll 9")
+#define ROLLED _Pragma("GCC unroll 1")
+#define UNROLLED _Pragma("GCC unroll 10")
 
 inline Vector& at(float* p) { return *reinterpret_cast<Vector*>(p); }

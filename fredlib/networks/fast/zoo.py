@@ -63,10 +63,7 @@ class FastZoo(FastNetwork):
         convolution, names = flat[0], [self._names[each] for each in flat]
         assert isinstance(convolution, nn.Conv2d)
         filters, padding = self._filters(weights[f"{names[0]}.weight"]), int(convolution.padding[0])
-        if convolution.stride == (1, 1):
-            z = convolve(x, filters, padding)
-        else:
-            z = F.conv2d(x, filters, None, convolution.stride, padding)
+        z = convolve(x, filters, padding, convolution.stride[0], coarse=True)
         shift = weights[f"{names[-1]}.bias"]
         if len(flat) == 1:
             z = z + shift.to(z.dtype)[:, None, None]
