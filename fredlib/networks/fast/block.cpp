@@ -77,6 +77,12 @@ struct Group {
   T* at(int array, int64_t position, int64_t length) const {
     return static_cast<T*>(job.arrays[array]) + (image * length + position) * job.channels + channel;
   }
+  // Groups skip through an image, which a processor cannot foresee. So they fetch the next one.
+  void fetch_ahead(int array, int64_t i, int64_t length) const {
+    if (image + 1 == job.images) return;
+    T* next = at(array, length, length) + channel * (length - 1) + i * LANES;
+    __builtin_prefetch(next, 0, 2), __builtin_prefetch(next + LANES / 2, 0, 2);
+  }
   void read(int array, int64_t position, R* to) const {
     Lanes<T>::load(at(array, position, job.positions), to);
   }
@@ -97,7 +103,7 @@ struct Group {
     int64_t i = 0;
     for (int64_t cell = 0; cell <= job.cells; ++cell) {
       const bool dropped = cell == job.cells;
-      if (!dropped) Lanes<T>::load(at(4, cell, job.cells), g);
+      if (!dropped) Lanes<T>::load(at(4, cell, job.cells), g), fetch_ahead(4, cell, job.cells);
       EACH_LANE g[l] = dropped ? R(0) : g[l] * share;
       for (const int64_t end = dropped ? job.positions : i + job.area; i < end; ++i) {
         normalised(job.window[i], n);
@@ -129,7 +135,7 @@ struct Group {
     R origin[LANES], z[LANES], sum[LANES] = {}, squares[LANES] = {};
     read(0, 0, origin);
     for (int64_t position = 0; position < job.positions; ++position) {
-      read(0, position, z);
+      read(0, position, z), fetch_ahead(0, position, job.positions);
       EACH_LANE {
         R d = z[l] - origin[l];
         sum[l] += d, squares[l] += d * d;
@@ -147,7 +153,8 @@ struct Group {
   void backward() {
     recall_moments();
     R mean_u[LANES] = {}, mean_un[LANES] = {}, out[LANES];
-    each_position([&](int64_t, const R* n, const R* u) {
+    each_position([&](int64_t position, const R* n, const R* u) {
+      fetch_ahead(0, position, job.positions);
       EACH_LANE mean_u[l] += u[l], mean_un[l] += u[l] * n[l];
     });
     EACH_LANE {
@@ -156,7 +163,7 @@ struct Group {
     }
     each_position([&](int64_t position, const R* n, const R* u) {
       EACH_LANE out[l] = scale[l] * rstd[l] * (u[l] - mean_u[l] - n[l] * mean_un[l]);
-      write(out, 5, position);
+      write(out, 5, position), fetch_ahead(5, position, job.positions);
     });
   }
 

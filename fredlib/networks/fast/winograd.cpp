@@ -36,6 +36,11 @@ struct Stack {
   float* operator()(int matrix, int64_t row, int64_t column) const {
     return data + matrix * stride() + (column / PANEL * rows + row) * PANEL + column % PANEL;
   }
+  // The place of `start` in another matrix. A processor cannot foresee so many streams by itself.
+  float* walk(float* start, int matrix) const {
+    __builtin_prefetch(start + matrix * stride() + 2 * PANEL, 1, 2);
+    return start + matrix * stride();
+  }
 };
 
 // Scratch memory `slot` of this thread, with one spare matrix.
@@ -86,7 +91,7 @@ void gather(const Images from, int64_t first, int64_t count, const Stack to) {
     for (int64_t c = 0; c < from.channels; c += WIDTH) {
       float* const start = to(0, row, c);
       both_axes<T>([&](int i, int j) { return where[i][j] ? at(where[i][j] + c) : Vector{}; },
-                   [&](int i, int j, Vector v) { at(start + (T::OUT * i + j) * to.stride()) = v; });
+                   [&](int i, int j, Vector v) { at(to.walk(start, T::OUT * i + j)) = v; });
     }
   }
 }
@@ -98,7 +103,7 @@ void scatter(const Stack from, int64_t first, int64_t count, const Images to) {
     to.locate(first + row, where);
     for (int64_t c = 0; c < to.channels; c += WIDTH) {
       float* const start = from(0, row, c);
-      both_axes<T>([&](int i, int j) { return at(start + (T::IN * i + j) * from.stride()); },
+      both_axes<T>([&](int i, int j) { return at(from.walk(start, T::IN * i + j)); },
                    [&](int i, int j, Vector v) { if (where[i][j]) at(where[i][j] + c) = v; });
     }
   }
@@ -131,12 +136,13 @@ template <class T>
 void transform_filters(float* filters, const Stack u, bool mirrored) {
   constexpr int K = std::min(T::IN, T::OUT), TAPS = K * K;
   const int64_t down = TAPS * (mirrored ? u.columns : 1), across = TAPS * (mirrored ? 1 : u.rows);
-  for (int64_t c = 0; c < u.columns; c += WIDTH) {
-    for (int64_t row = 0; row < u.rows; ++row) {
+  for (int64_t panel = 0; panel < u.columns; panel += PANEL) {
+    for (int64_t n = 0; n < u.rows * COLUMNS; ++n) {  // in the order of memory
+      const int64_t row = n / COLUMNS, c = panel + n % COLUMNS * WIDTH;
       float taps[TAPS][WIDTH], *const own = filters + row * down + c * across;
       auto place = [&](int side, int i, int j) {
         const int tap = mirrored ? TAPS - 1 - K * i - j : K * i + j;
-        return side > K ? u(0, row, c) + (side * i + j) * u.stride() : taps[tap];
+        return side > K ? u.walk(u(0, row, c), side * i + j) : taps[tap];
       };
       for (int l = 0; T::IN == K && l < WIDTH; ++l)
         UNROLLED for (int t = 0; t < TAPS; ++t) taps[t][l] = own[l * across + t];

@@ -28,6 +28,12 @@ class FastZoo(FastNetwork):
         """The output of each `nn.ReLU` and then the features."""
         return [stage.flatten(1).to(x.dtype) for stage in self._stages(weights, x)]
 
+    def _chunk_size(self, count: int) -> int:
+        """Each chunk transforms every filter, so one thread takes whole what two would share."""
+        assert self.chunk
+        is_whole = torch.get_num_threads() == 1 and count <= 2 * self.chunk
+        return count if is_whole else super()._chunk_size(count)
+
     def _stages(self, weights: Weights, x: Tensor) -> list[Tensor]:
         hidden, stages = self._operand(x), list[Tensor]()
         for part in list(self.module.children())[:-1]:  # all but the head
