@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from fredlib.networks.fast import native, winograd
 from fredlib.networks.fast.convolution import convolve
+from fredlib.networks.fast.zoo import FastZoo
+from fredlib.networks.zoo import ResNet18
 
 pytestmark = pytest.mark.skipif(native.library() is None, reason="no C++ compiler")
 
@@ -86,3 +88,29 @@ def test_narrower_vectors(flags, monkeypatch, tmp_path):
 )
 def test_other_convolutions_go_to_the_backend(x, w, padding):
     assert not winograd.applies(x, w, padding)
+
+
+@pytest.mark.parametrize(("count", "schemes"), [(64, {9, 10}), (32, {6, 9, 10})])
+def test_a_resnets_blocks_have_the_gradient_of_stock_layers(count, schemes, monkeypatch):
+    module, points, used = ResNet18((3, 16, 16), 4, width=32, depth=2), winograd._points, set()
+    for name, weight in module.named_parameters():
+        if name.endswith("bias"):
+            weight.data += 8  # a ReLU that rounding switches would change the gradient by a jump
+    monkeypatch.setattr(winograd, "_points", lambda *a: used.add(points(*a)) or points(*a))
+    fast, weights = (
+        FastZoo(module, count, half=False),
+        dict(module.blocks.named_parameters("blocks")),
+    )
+    x, g = torch.randn(count, 32, 16, 16), torch.randn(count, 64, 8, 8)
+    filters = [weight for weight in weights.values() if weight.dim() > 1]
+    ours = torch.autograd.grad(fast._run(fast.module.blocks, weights, x, []), filters, g)
+    expected = torch.autograd.grad(module.blocks(x), filters, g)
+    assert used == schemes
+    assert max((a - b).norm() / b.norm() for a, b in zip(ours, expected, strict=True)) < 5e-4
+
+
+@pytest.mark.parametrize(("threads", "size"), [(1, 16), (2, 8)])
+def test_one_thread_takes_two_chunks_whole(threads, size, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    fast = FastZoo(ResNet18((3, 8, 8), 2, width=8), 8, half=False)
+    assert fast._chunk_size(16) == size and fast._chunk_size(64) == 8
