@@ -53,13 +53,13 @@ def test_there_is_no_circle_and_no_old_path():
 
 
 def lines_of_the_engine():
-    sources = [path for end in ("py", "cpp") for path in (ROOT / "fredlib").rglob(f"*.{end}")]
+    sources = [path for end in ("py", "cpp", "h") for path in (ROOT / "fredlib").rglob(f"*.{end}")]
     return sum(len(path.read_text().splitlines()) for path in sources)
 
 
 def test_the_engine_grows_no_further():
     assert len(list((ROOT / "fredlib").glob("*.py"))) <= 10
-    assert lines_of_the_engine() < 13_925
+    assert lines_of_the_engine() < 14_110
 
 
 @pytest.mark.xfail(strict=True, reason="packed files, probes, merging and the report took it over")

@@ -46,7 +46,8 @@ struct Patch {  // Bᵀ
     v[0] = dot(PAIRS, PAIRS, d);
     if (P % 2 == 0) v[P - 1] = dot(PAIRS, PAIRS, d + 1);
     UNROLLED for (int i = 0; i < PAIRS; ++i) {
-      const Vector a = dot(i, PAIRS - 1, d + 2), b = TABLE<P>.power[i][1] * dot(i, PAIRS - 1, d + 1);
+      const Vector a = dot(i, PAIRS - 1, d + 2);
+      const Vector b = TABLE<P>.power[i][1] * dot(i, PAIRS - 1, d + 1);
       v[2 * i + 1] = a + b, v[2 * i + 2] = a - b;
     }
   }
