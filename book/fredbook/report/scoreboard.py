@@ -13,6 +13,10 @@ from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.settings import Json
 
 PAPERS = {"F": "FreD", "L": "GP / latent distillation"}
+#: A claim's own box says which kind of reduced scale it has. The legend must cover both.
+MEANINGS = {verdict: look.meaning for verdict, look in LOOKS.items()} | {
+    REDUCED: "It holds in a smaller or shorter run, or in those of its cases that we have run."
+}
 
 
 def gather(notebooks: Path | None = None) -> list[Json]:
@@ -58,7 +62,7 @@ def legend_rows(board: list[Json]) -> list[Json]:
     """Each verdict that occurs, its meaning, and how many claims of each paper got it."""
     counts = dict(zip(("FreD", "GP paper"), tally_rows(board), strict=True))
     return [
-        {"Verdict": badge(verdict), "Meaning": LOOKS[verdict].meaning}
+        {"Verdict": badge(verdict), "Meaning": MEANINGS[verdict]}
         | {paper: row[verdict] for paper, row in counts.items()}
         for verdict in VERDICTS
         if verdict in counts["FreD"]
