@@ -57,6 +57,7 @@ def distill(
     label_column: str | int | None = None,
     regression: bool | None = None,
     start_from: Distilled | PathLike | None = None,
+    until: int | None = None,
     **options: Any,
 ) -> Distilled:
     """Learn a small synthetic set from the training split of `data`.
@@ -73,6 +74,7 @@ def distill(
         regression: For a table, whether its labels are quantities, not classes.
         start_from: A set, or its file, whose examples the run starts from. Unless
             `parameterization` names another form, its settings for storage are the defaults.
+        until: Pause after this step of the schedule, and return the set as it stands.
         **options: `ipc`, `k`, `steps`, `seed`, `preset` and every other flag of `fredlib distill`.
 
     Raises:
@@ -85,6 +87,8 @@ def distill(
     if options.get("loss") is None and saved_identity(checkpoint).get("loss") == "gp":
         options["loss"] = "gp"  # an earlier release began it under its own default
     check_options(options)
+    if until is not None and (not isinstance(until, int) or until < 0):
+        raise FredlibError(f"until must be a whole number of steps, not {until!r}")
     size = RunSettings.from_options(expand_preset(options, data)).size
     dataset = load_dataset(data, size=size, label_column=label_column, regression=bool(regression))
     plan = Plan.from_options(options, data, table=len(dataset.shape) == 1)
@@ -126,10 +130,10 @@ def distill(
     # Processes must all notice a divergence in the same step.
     lazily = problem.device.type != "cpu" and processes.count() == 1
     between_checks = GPU_STEPS_BETWEEN_CHECKS if lazily else 1
-    for _ in progress.steps("distilling", steps, loop.done):
+    last = steps if until is None else min(until, steps)
+    for _ in progress.steps("distilling", last, loop.done):
         loop.step(steps)
-        done = loop.done
-        save = saved.due() or done == steps
+        save = (done := loop.done) == last or saved.due()
         if (save or done % between_checks == 0) and not loop.check():
             cause = f"too large an lr ({loop.lr:g})"
             if done == 1 and plan.run.lr is None:  # a default first step is a small one
@@ -227,8 +231,7 @@ def package(plan: Plan, data: Dataset, loop: Loop, notes: Json | None = None) ->
     stored = {name: tensor.detach().cpu().clone() for name, tensor in final.stored.items()}
     problem = loop.loss.problem
     recipe = plan.architecture.as_json() | {"augment": str(problem.augment), "lr": 0.01}
-    settings = plan.as_json() | loop.parameterization.settings.as_json()
-    settings |= data.schema.as_json()
+    settings = plan.as_json() | loop.parameterization.settings.as_json() | data.schema.as_json()
     if data.held_out:  # lets `evaluate` know this source again
         settings["train_checksum"] = data.held_out
     if data.held_out or data.inferred:  # and notice its examples in any other

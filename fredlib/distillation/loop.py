@@ -43,9 +43,8 @@ class Loop:
 
     def step(self, steps: int) -> None:
         """Take the next step of a schedule that is `steps` long."""
-        decay = (
-            math.cos(math.pi / 2 * self.done / steps) ** 2 if self.run.optimizer == "adam" else 1.0
-        )
+        cosine = math.cos(math.pi / 2 * self.done / steps) ** 2
+        decay = cosine if self.run.optimizer == "adam" else 1.0
         for group in self.optimizer.param_groups:
             group["lr"] = self.lr * group["ratio"] * decay
         self.optimizer.zero_grad()

@@ -45,9 +45,8 @@ class Checkpoint:
         """Ask after each step: would waiting for another leave over 30 seconds between saves?"""
         now = monotonic()
         step_seconds, self._asked_at = now - self._asked_at, now
-        return (
-            self.path is not None and now + step_seconds - self._saved_at >= SECONDS_BETWEEN_SAVES
-        )
+        unsaved = now + step_seconds - self._saved_at
+        return self.path is not None and unsaved >= SECONDS_BETWEEN_SAVES
 
     def save(self, position: Json, tensors: dict[str, Tensor]) -> None:
         """Replace the file atomically."""

@@ -16,7 +16,9 @@ from fredbook.experiments.machine import (
 from fredbook.experiments.profiles import Profile
 from fredbook.experiments.records import Experiment, Record, Records, Workspace
 from fredbook.experiments.robustness import Robustness
+from fredbook.experiments.seeds import over_seeds, seed_means
 from fredbook.experiments.spectra import PrincipalComponents, Spectrum, spectra_of
+from fredbook.experiments.stretches import Stretch, StretchTrial
 from fredbook.experiments.trials import (
     Distillation,
     FullData,
@@ -49,12 +51,16 @@ __all__ = [
     "Spectrum",
     "StepCosts",
     "StepTimes",
+    "Stretch",
+    "StretchTrial",
     "Trial",
     "UnkeptTrials",
     "WebPImages",
     "Workspace",
     "distilled_set",
+    "over_seeds",
     "recorded_comparison",
+    "seed_means",
     "spectra_of",
 ]
 
@@ -64,6 +70,8 @@ KINDS: list[type[Experiment]] = [
     FullData,
     Sizes,
     UnkeptTrials,
+    Stretch,
+    StretchTrial,
     Robustness,
     EightBitPixels,
     WebPImages,

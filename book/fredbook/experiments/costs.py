@@ -81,8 +81,8 @@ def estimate(experiments: Iterable[Experiment]) -> Cost:
                 seconds += 60 * experiment.plan.run.minutes
             elif isinstance(experiment, Distillation):
                 plan, size = experiment.plan, _size(experiment)
-                if plan.run.steps:
-                    flop += plan.run.steps * step_flop(plan, size) + _teacher(plan, size)
+                if steps := experiment.steps():
+                    flop += steps * step_flop(plan, size) + _teacher(plan, size)
                 team = experiment.source, plan.architecture, plan.run.augment, plan.run.zca
                 experts[team] = max(experts.get(team, 0), _experts(plan, size))
             else:

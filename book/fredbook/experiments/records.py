@@ -252,9 +252,9 @@ class Records:
 
         if not os.environ.get(LISTING) and (self.rerun or self.mode != "require"):
             asked: list[Experiment] = []
-            _each(experiments, asked.append)
+            each_experiment(experiments, asked.append)
             forecast.compute(asked, self)
-        return _each(experiments, self)
+        return each_experiment(experiments, self)
 
     def find(self, experiment: Experiment) -> Record | None:
         """The record, if it can be had without computing."""
@@ -315,11 +315,12 @@ class Records:
         return self._fresh[name]
 
 
-def _each(nested: Any, function: Callable[[Experiment], Any]) -> Any:
+def each_experiment(nested: Any, function: Callable[[Experiment], Any]) -> Any:
+    """`function` of every experiment in nested dicts, lists and tuples, nested alike."""
     if isinstance(nested, Experiment):
         return function(nested)
     if isinstance(nested, Mapping):
-        return {key: _each(value, function) for key, value in nested.items()}
+        return {key: each_experiment(value, function) for key, value in nested.items()}
     if isinstance(nested, list | tuple):
-        return [_each(value, function) for value in nested]
+        return [each_experiment(value, function) for value in nested]
     raise FredlibError(f"expected experiments in dicts, lists or tuples, not {nested!r}")

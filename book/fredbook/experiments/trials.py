@@ -25,6 +25,9 @@ from fredlib.losses.elbo import AUTOENCODER_OPTIONS, ElboSettings
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
 
+#: A running distillation's file in its working folder.
+CHECKPOINT = "checkpoint.safetensors"
+
 
 class Distillation(Experiment):
     """One call of `distill`. The set and its loss curve are kept beside the record.
@@ -103,10 +106,17 @@ class Distillation(Experiment):
         data = workspace.load(*self.source)
         return data.for_tuning() if self.tuning else data
 
+    def steps(self) -> int | None:
+        """How many steps it takes, unless it runs for a given time."""
+        return self.plan.run.steps
+
     def run(self, workspace: Workspace) -> Json:
-        checkpoint, device = workspace.folder / "checkpoint.safetensors", workspace.records.device
+        return self._distill(workspace)
+
+    def _distill(self, workspace: Workspace, until: int | None = None) -> Json:
+        checkpoint, device = workspace.folder / CHECKPOINT, workspace.records.device
         options: Json = {"checkpoint": checkpoint, "device": device, **self.options}
-        small = distill(self.dataset(workspace), **options)
+        small = distill(self.dataset(workspace), until=until, **options)
         workspace.attach(".safetensors", small.to_bytes())
         curve = [float(f"{value:.4g}") for value in small.losses]
         workspace.attach(".losses", json.dumps(curve, separators=(",", ":")).encode())

@@ -1,18 +1,20 @@
 """The words that name a record's schedule, protocol and machine, for captions."""
 
+from collections.abc import Sequence
+
 from fredbook.experiments import Record
 from fredlib.losses import LOSSES
 
 
-def schedule(distillation: Record) -> str:
-    """Steps, batch and seed of a `Distillation`'s record."""
+def schedule(distillation: Record, seed: bool = True) -> str:
+    """Steps, batch and, unless it is turned off, seed of a `Distillation`'s record."""
     used = distillation["resolved"]
     words = {"real_batch": "{} real examples per class", "unroll": "an unroll of {}"}
     if not LOSSES[used["loss"]].real_batch_is_per_class:
         words["real_batch"] = "batches of {:,}"
     details = [text.format(used[name]) for name, text in words.items() if name in used]
     of = f" with {' and '.join(details)}" if details else ""
-    return f"{used['steps']:,} steps{of}, seed {used['seed']}"
+    return f"{used['steps']:,} steps{of}" + seed * f", seed {used['seed']}"
 
 
 def protocol_name(trial: Record) -> str:
@@ -20,6 +22,12 @@ def protocol_name(trial: Record) -> str:
     used = trial.settings["evaluation"]
     networks = f"{used['networks']} network{'s' * (used['networks'] > 1)}"
     return f"{networks} of {used['epochs']:,} epochs, on the {trial['split']} split"
+
+
+def seeds_name(trials: Sequence[Record]) -> str:
+    """The seeds and the protocol of one trial's records from `over_seeds`."""
+    seeds = f"{len(trials)} distillation seed{'s' * (len(trials) > 1)}"
+    return f"{seeds}, each scored by the mean of {protocol_name(trials[0])}"
 
 
 def machine(record: Record) -> str:

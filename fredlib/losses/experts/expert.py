@@ -78,9 +78,8 @@ class Expert:
             else:
                 snapshots = [problem.network.initial_weights(seed)]
             trainer = Trainer(problem.network, snapshots[-1].to(problem.device), problem.augment)
-            for epoch in progress.steps(
-                f"expert {number + 1} of {team}", epochs, len(snapshots) - 1
-            ):
+            label = f"expert {number + 1} of {team}"
+            for epoch in progress.steps(label, epochs, len(snapshots) - 1):
                 trainer.epoch(problem.fetch, len(problem.train), derive_seed(seed, epoch))
                 snapshots.append(trainer.weights)
                 self.write(snapshots, settings=expert_settings(problem), team=team)
