@@ -14,7 +14,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 57.0 against 30.4% over all corruptions
     idc:
       says: FreD is ahead of IDC on every corruption
@@ -22,7 +22,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 57.0 against 38.5% over all corruptions
     kept_pixels:
       says: Pixels keep a larger share of their clean accuracy than FreD does
@@ -30,7 +30,7 @@
       test: exceeds
       measure: the share kept
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       added: true
     kept_idc:
       says: IDC keeps a larger share than FreD does
@@ -38,7 +38,7 @@
       test: exceeds
       measure: the share kept
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       added: true
 - id: F11b
   section: D.5, Figure 1
@@ -52,7 +52,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
 - id: F12
   section: D.6
   claim: Under one loss, FreD and memory addressing are about equally accurate.
@@ -86,7 +86,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
 - id: F12c
   section: D.6, E.4
   claim: Memory addressing takes nearly three times as long as FreD to decode an image.
