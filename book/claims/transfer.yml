@@ -16,21 +16,21 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
     dm:
       says: Under DM, FreD is ahead of pixels on the ConvNet
       data: CIFAR-10
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
     tm:
       says: Under TM, FreD is ahead of pixels on the ConvNet
       data: CIFAR-10
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
 - id: F10b
   section: D.4, Table 6
   claim: FreD's gain over pixels holds on networks that were not used in distilling.
@@ -42,7 +42,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 39.8 against 20.0% on AlexNet
     dm:
       says: Under DM, FreD is ahead of pixels on every unseen network
@@ -50,7 +50,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 46.4 against 20.7% on AlexNet
     tm:
       says: Under TM, FreD is ahead of pixels on every unseen network
@@ -58,8 +58,16 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 53.9 against 35.2% on ResNet18
+    full_scale:
+      says: Under DC it is also ahead on each of them at the paper's own settings
+      data: CIFAR-10
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: networks
+      printed: 39.8 against 20.0% on AlexNet
 - id: F13
   section: D.7
   claim: Under BPTT, FreD beats pixels that get as many steps.
@@ -72,7 +80,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
 - id: F13b
   section: D.7
   claim: Under BPTT, FreD beats pixels that get ten times the steps.
@@ -84,5 +92,5 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 57.4 against about 49%
