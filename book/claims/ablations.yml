@@ -57,7 +57,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 59.6 against 56.7%
     frequency:
       says: FreD is ahead of masking afterwards
@@ -65,7 +65,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 60.5 against 59.3%
 - id: F16b
   section: D.9, Table 8
@@ -78,7 +78,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 59.3 against 56.7%
     learnt:
       says: FreD is ahead of IDC
@@ -86,7 +86,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 60.5 against 59.6%
 - id: F17
   section: D.9, Table 8
@@ -99,7 +99,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 50.9 against 48.8%
     vgg11:
       says: FreD is ahead of full-size pixels on VGG11
@@ -107,7 +107,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 54.8 against 53.9%
     resnet18:
       says: FreD is ahead of full-size pixels on ResNet18
@@ -115,5 +115,5 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
       printed: 53.1 against 52.1%
