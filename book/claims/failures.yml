@@ -23,7 +23,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
 - id: F27
   section: G
   claim: FreD's accuracy depends strongly on its mask.
@@ -35,7 +35,7 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
 - id: F27b
   section: E.5, G
   claim: A variance mask can miss a high-frequency cue that decides the class.
@@ -47,7 +47,7 @@
       data: marked Fashion-MNIST
       test: at_most
       paper: 0
-      measure: the number of marks kept
+      measure: the largest number of marks kept
 - id: F27c
   section: G
   claim: A mask chosen by gradients could make up for what the variance mask misses.
@@ -59,14 +59,14 @@
       data: marked Fashion-MNIST
       test: at_least
       paper: 10
-      measure: the number of marks kept
+      measure: the smallest number of marks kept
     cue:
       says: Their set is ahead of the one with variance masks
       data: marked Fashion-MNIST
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
 - id: F27d
   section: G
   claim: One-dimensional signals, such as audio, should suit FreD too.
@@ -78,4 +78,4 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
