@@ -23,7 +23,7 @@
       paper: 20
       measure: the lowest test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
     specific:
       says: On every data set, distance between pixels tells the images' classes apart too
       test: at_least
@@ -42,4 +42,4 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: networks
+      repeats: distillation seeds
