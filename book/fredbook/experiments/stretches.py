@@ -36,8 +36,8 @@ class Stretch(Distillation):
         return super().settings() | {"stops": self.stops}
 
     def needs(self) -> list[Experiment]:
-        earlier = self.stops[:-1]
-        return [Stretch(**self.arguments() | {"stops": earlier})] if earlier else []
+        earlier: Json = self.arguments() | {"stops": self.stops[:-1]}
+        return [Stretch(**earlier)] if earlier["stops"] else []
 
     def steps(self) -> int | None:
         return self.stops[-1] - [0, *self.stops][-2]
