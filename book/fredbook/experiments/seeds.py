@@ -1,6 +1,5 @@
-"""Repeats of a comparison from scratch, since two sets differ more than two networks on one set."""
+"""Repeats of a comparison from scratch, since networks on one set do not show how sets differ."""
 
-import statistics
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,7 +28,4 @@ def over_seeds(trials: Any, count: int) -> Any:
 
 def seed_means(found: Mapping[Any, list[Record]]) -> dict[Any, list[float]]:
     """From the records of `over_seeds`, each seed's accuracy: the mean over its networks."""
-    return {
-        name: [statistics.fmean(trial["accuracies"]) for trial in trials]
-        for name, trials in found.items()
-    }
+    return {name: [trial["mean"] for trial in trials] for name, trials in found.items()}
