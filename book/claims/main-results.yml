@@ -132,6 +132,7 @@
 - id: F7
   section: D.1
   claim: FreD's gain over pixels shrinks as the budget grows.
+  note: After the first seed's run we made the rule stricter, so that it allows for the seeds of all four sets.
   rule: The gain at 1 image per class exceeds that at 10.
   figures:
     table_1: # FreD, TM (the same loss on pixels), and the best of the other rows

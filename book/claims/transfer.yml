@@ -35,6 +35,7 @@
   section: D.4, Table 6
   claim: FreD's gain over pixels holds on networks that were not used in distilling.
   rule: Under each loss, FreD is ahead of pixels on AlexNet, VGG11 and ResNet18.
+  note: The test under DC was at first one, at the paper's settings. We split it in two when the shortened runs got more seeds.
   parts:
     dc:
       says: Under DC, FreD is ahead of pixels on every unseen network
