@@ -159,9 +159,7 @@ def _with_storage_of(earlier: Distilled, options: Json) -> Json:
     if form not in PARAMETERIZATIONS or wanted != form:
         return options
     if given.keys() & {"ipc", "bytes", "rate"}:  # another budget holds another count
-        settings = {
-            n: value for n, value in settings.items() if n not in ("ipc", "bytes", "images")
-        }
+        settings = {n: settings[n] for n in settings if n not in ("ipc", "bytes", "images")}
     inherited = {"parameterization": form, "size": earlier.settings.get("size"), "init": None}
     return settings | inherited | given
 
@@ -180,12 +178,10 @@ def _examples_by_class(earlier: Distilled, data: Dataset, problem: Problem) -> d
 def pose_problem(plan: Plan, data: Dataset, hardware: Hardware) -> Problem:
     """The part of `data` and `plan` that methods are allowed to see."""
     data.require_training_split()
-    normalisation = (
-        data.normalisation.with_zca(data.train.x) if plan.run.zca else data.normalisation
-    )
+    scaling = data.normalisation.with_zca(data.train.x) if plan.run.zca else data.normalisation
     augment = Augmentation.parse(plan.run.augment, data.shape)
     classes, seed = len(data.classes), plan.run.seed
-    return Problem(data.train, classes, normalisation, plan.architecture, augment, hardware, seed)
+    return Problem(data.train, classes, scaling, plan.architecture, augment, hardware, seed)
 
 
 def start_loop(plan: Plan, problem: Problem) -> Loop:

@@ -251,9 +251,7 @@ def _subset(small: Distilled, data: Dataset, per_class: int, draw: int) -> Disti
     """Random real examples, with the set's recipe."""
     seed, zca = (small.settings.get("seed") or 0) + draw, small.normalisation.whitening is not None
     subset = distill(data, "pixels", "dm", ipc=per_class, steps=0, seed=seed, zca=zca)
-    own = {
-        n: small.recipe[n] for n in ("network", "width", "depth", "augment") if n in small.recipe
-    }
+    own = {n: v for n, v in small.recipe.items() if n in ("network", "width", "depth", "augment")}
     return dataclasses.replace(subset, recipe=subset.recipe | own)
 
 

@@ -21,9 +21,7 @@ class SVGP(gpytorch.models.ApproximateGP):
 
     def __init__(self, kernel: gpytorch.kernels.Kernel, points: int, outputs: int) -> None:
         q = CholeskyVariationalDistribution(points, batch_shape=torch.Size([outputs]))
-        placeholder = torch.zeros(
-            points, 1
-        )  # the points belong to the set, and come with each call
+        placeholder = torch.zeros(points, 1)  # the set holds the points, and each call brings them
         strategy = VariationalStrategy(self, placeholder, q, False, jitter_val=JITTER)
         strategy.variational_params_initialized.fill_(1)  # q starts at the prior, with no noise
         super().__init__(strategy)

@@ -47,7 +47,7 @@ class CAFE(Loss[CAFESettings]):
         weights = network.frozen(self._advance_network(x.detach(), y, step))
         with torch.no_grad():
             sizes = [stage.shape[1] for stage in network.run_stages(weights, x[:1])]
-        layer_weights = ([EARLY_LAYER_WEIGHT] * len(sizes) + [1.0, 2.0])[-len(sizes) :]
+        emphasis = ([EARLY_LAYER_WEIGHT] * len(sizes) + [1.0, 2.0])[-len(sizes) :]
 
         def stages(batch: Tensor) -> Tensor:
             return network.per_example(
@@ -58,9 +58,7 @@ class CAFE(Loss[CAFESettings]):
         for pair in self.class_batches(x, self.settings.real_batch, step):
             real, centre = stages(pair[0]), stages(pair[1]).mean(0)
             gaps = (real.mean(0) - centre).square().split(sizes)
-            alignment = alignment + sum(
-                w * g.sum() for w, g in zip(layer_weights, gaps, strict=True)
-            )
+            alignment = alignment + sum(w * g.sum() for w, g in zip(emphasis, gaps, strict=True))
             real_features.append(real[:, -sizes[-1] :].clone())
             centres.append(centre[-sizes[-1] :])
         discrimination = sum(

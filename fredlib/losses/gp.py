@@ -178,10 +178,8 @@ class JoinedGP(Loss[GPSettings]):
     def _batches(self, x: Tensor, step: int, generator: torch.Generator) -> tuple[Tensor, ...]:
         """The support and its labels Y, real examples and their classes, and the classes drawn."""
         total = self.problem.layout.classes
-        count = min(
-            total, self.settings.class_batch or (total if total <= MOST_CLASSES else CLASS_BATCH)
-        )
-        drawn = torch.arange(total)
+        count = self.settings.class_batch or (total if total <= MOST_CLASSES else CLASS_BATCH)
+        count, drawn = min(total, count), torch.arange(total)
         if count < total:
             drawn = sample_indices(total, count, self.problem.stream("classes", step))
             x = x.unflatten(0, (total, -1))[drawn.to(x.device, non_blocking=True)].flatten(0, 1)

@@ -69,9 +69,7 @@ class RidgeLoss(Loss[S]):
     def real(self, step: int) -> tuple[Tensor, Tensor]:
         """A batch with as many examples of each class as it has room and data for."""
         share = max(1, self.settings.real_batch // self.problem.layout.classes)
-        indices = [
-            self.problem.draw(label, share, step) for label in range(self.problem.layout.classes)
-        ]
+        indices = [self.problem.draw(n, share, step) for n in range(self.problem.layout.classes)]
         return self.problem.fetch(torch.cat(indices))
 
     def support(self, count: int, step: int) -> Tensor | slice:

@@ -63,15 +63,13 @@ class _WalkBack(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, for_weights: Tensor) -> tuple[None, Tensor, Tensor, Tensor]:
         unroll, (visited, x, lr) = ctx.unroll, ctx.saved_tensors
-        x = x.detach().requires_grad_()
+        x, network = x.detach().requires_grad_(), unroll.network
         for_x, for_lr, mu = torch.zeros_like(x), torch.zeros_like(lr), torch.zeros_like(for_weights)
         for t in reversed(range(unroll.steps)):
             mu = for_weights + unroll.momentum * mu
             with torch.enable_grad():
                 batch, labels, seed = unroll.batch(x, t)
-            inner, curvature, for_batch = unroll.network.gradient_vjp(
-                visited[t], batch, labels, mu, seed
-            )
+            inner, curvature, for_batch = network.gradient_vjp(visited[t], batch, labels, mu, seed)
             for_x -= lr * torch.autograd.grad(batch, x, for_batch)[0]
             for_lr -= inner
             for_weights = for_weights - lr * curvature

@@ -29,10 +29,8 @@ class IDC(Parameterization[IDCSettings]):
 
     @classmethod
     def start(cls, settings: IDCSettings, problem: Problem) -> Self:
-        count = cls.per_class(settings, problem.layout)
-        return cls.encode(
-            settings, problem.layout, starting_examples(problem, count, settings.init)
-        )
+        start = starting_examples(problem, cls.per_class(settings, problem.layout), settings.init)
+        return cls.encode(settings, problem.layout, start)
 
     @staticmethod
     def per_class(settings: IDCSettings, layout: Layout) -> int:

@@ -54,12 +54,9 @@ class Problem:
         self.hardware, self.device, self.seed = hardware, hardware.torch_device(), seed
         self.layout = Layout(tuple(train.x.shape[1:]), classes)
         self.normalisation = normalisation.to(self.device)
-        labels = (
-            torch.zeros(len(train), dtype=torch.long) if train.y.is_floating_point() else train.y
-        )
-        self.members = list(
-            labels.argsort(stable=True).split(labels.bincount(minlength=classes).tolist())
-        )
+        labels = torch.zeros(len(train)).long() if train.y.is_floating_point() else train.y
+        counts = labels.bincount(minlength=classes).tolist()
+        self.members = list(labels.argsort(stable=True).split(counts))
         self._x, self._y = train.x.to(_home(train.x, self.device)), train.y.to(self.device)
         #: For some classes, normalised examples that a set starts from in place of real ones.
         self.given: dict[int, Tensor] = {}
@@ -87,10 +84,8 @@ class Problem:
 
     def draw(self, label: int, count: int, step: int) -> Tensor:
         """The indices of a `real_batch`."""
-        members = self.members[label]
-        return members[
-            torch.randperm(len(members), generator=self.stream("real", step, label))[:count]
-        ]
+        members, generator = self.members[label], self.stream("real", step, label)
+        return members[torch.randperm(len(members), generator=generator)[:count]]
 
     def real_batch(self, label: int, count: int, step: int) -> Tensor:
         """`count` different examples of a class (all, if it has fewer), fresh for every step."""

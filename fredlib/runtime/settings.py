@@ -83,9 +83,7 @@ def fingerprint(settings: Json) -> str:
 def differences(ours: Json, theirs: Json) -> str:
     """The settings that differ, as "width is 64 there and 128 here"."""
     names = sorted(name for name in ours | theirs if ours.get(name) != theirs.get(name))
-    return "; ".join(
-        f"{name} is {theirs.get(name)} there and {ours.get(name)} here" for name in names
-    )
+    return "; ".join(f"{n} is {theirs.get(n)} there and {ours.get(n)} here" for n in names)
 
 
 def _converted(name: str, value: Any, accepted: tuple[Any, ...]) -> Any:

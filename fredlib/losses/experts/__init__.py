@@ -32,9 +32,7 @@ def load_experts(problem: Problem, source: int | str, epochs: int) -> list[Exper
     if folder.is_file():
         raise FredlibError(f"experts must be a count or a folder, but {folder} is a file")
     if buffers := sorted(folder.glob("replay_buffer_*.pt")):
-        logger.warning(
-            "Replay buffers do not name their data or whitening; those are taken on trust."
-        )
+        logger.warning("Replay buffers name no data or whitening; those are taken on trust.")
         return [e for path in buffers for e in import_buffer(path, problem.network, epochs, cache)]
     teams = []
     for path in sorted(folder.glob("expert-*.safetensors")):

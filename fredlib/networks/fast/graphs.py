@@ -35,9 +35,7 @@ class Graphs:
     def __init__(self) -> None:
         self.trusted = True
         self._calls: Counter[Hashable] = Counter()
-        self._recorded: dict[
-            Hashable, tuple[Callable[[], None], list[Tensor], Sequence[Tensor]]
-        ] = {}
+        self._recorded: dict[Hashable, tuple[Callable, list[Tensor], Sequence[Tensor]]] = {}
         self._memory: Any = None
 
     @torch.no_grad()

@@ -39,9 +39,8 @@ def weight_gradient(g: Tensor, x: Tensor, weight: Tensor) -> Tensor:
         return maps.movedim(1, 3).flatten(2, 3).movedim(-1, 1)
 
     geometry = ([1, 1], [1, count], [1, count], False, [0, 0], 1, [False, True, False])
-    return torch.ops.aten.convolution_backward(*map(interleaved, (g, x)), weight, None, *geometry)[
-        1
-    ]
+    g, x = interleaved(g), interleaved(x)
+    return torch.ops.aten.convolution_backward(g, x, weight, None, *geometry)[1]
 
 
 def _patches(x: Tensor) -> Tensor:

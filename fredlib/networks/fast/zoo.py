@@ -70,13 +70,11 @@ class FastZoo(FastNetwork):
         assert isinstance(convolution, nn.Conv2d)
         filters, padding = self._filters(weights[f"{names[0]}.weight"]), int(convolution.padding[0])
         z = convolve(x, filters, padding, convolution.stride[0], coarse=True)
-        shift = weights[f"{names[-1]}.bias"]
+        scale, shift = weights[f"{names[-1]}.weight"], weights[f"{names[-1]}.bias"]
         if len(flat) == 1:
             z = z + shift.to(z.dtype)[:, None, None]
-        elif len(shift) % native.LANES == 0:
-            return fused.norm(z, weights[f"{names[1]}.weight"], shift, relu)
+        elif len(scale) % native.LANES == 0:
+            return fused.norm(z, scale, shift, relu)
         else:
-            z = F.group_norm(
-                z.to(shift.dtype), len(shift), weights[f"{names[1]}.weight"], shift
-            ).to(z.dtype)
+            z = F.group_norm(z.to(scale.dtype), len(scale), scale, shift).to(z.dtype)
         return z.relu_() if relu else z
