@@ -74,7 +74,8 @@ class Architecture(Settings):
         pixels = ZOO_CHUNK_PIXELS if on_cpu else GPU_CHUNK_VALUES // 128  # channels at most
         chunk = max(1, pixels // math.prod(shape[1:]))
         if type(module) is ConvNet and all(each.requires_grad for each in module.parameters()):
-            network: Network = FastConvNet(module, device, half)
+            coarse = half and not torch.cpu._is_amx_tile_supported()  # only AMX outruns the tiles
+            network: Network = FastConvNet(module, device, half, coarse)
         elif is_zoo and on_cpu and fused.is_available(device):
             network = FastZoo(module, chunk, half)
         elif self.network in EVERYDAY or mixes_batch:  # chunks would change the batch's statistics

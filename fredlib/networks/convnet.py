@@ -1,6 +1,5 @@
 """ConvNetDn over one, two or three spatial axes: the stock module and its fast twin."""
 
-import copy
 import math
 from collections.abc import Sequence
 
@@ -12,7 +11,7 @@ from fredlib.networks.chunks import chunk_size
 from fredlib.networks.fast import fused, native, stem
 from fredlib.networks.fast.base import FastNetwork
 from fredlib.networks.fast.convolution import convolve
-from fredlib.networks.network import Network, Weights
+from fredlib.networks.network import Weights
 from fredlib.runtime.errors import FredlibError
 
 # The values in a chunk's largest activation: 32 images of 32 x 32 at width 128.
@@ -76,14 +75,21 @@ class ConvNet(nn.Module):
 
 
 class FastConvNet(FastNetwork):
-    """The same function of the same weights, computed in cache-sized chunks with fused layers."""
+    """The same function of the same weights, computed in cache-sized chunks with fused layers.
 
-    def __init__(self, module: ConvNet, device: torch.device, half: bool = False) -> None:
+    With `coarse`, images on a CPU take Winograd's large tiles in float32, in place of bfloat16.
+    """
+
+    def __init__(
+        self, module: ConvNet, device: torch.device, half: bool = False, coarse: bool = False
+    ) -> None:
         values = CHUNK_VALUES if device.type == "cpu" else GPU_CHUNK_VALUES
         super().__init__(module, device, max(1, values // module.largest_activation), half)
         self.paddings = module.paddings
         self.fused = math.gcd(*module.widths) % native.LANES == 0 and fused.is_available(device)
         self._fuses_stem = self.fused and device.type == "cpu"
+        self.coarse = coarse and self._fuses_stem and len(self.shapes["blocks.0.0.weight"]) == 4
+        self._in_bfloat16 = half and not self.coarse
 
     def _chunk_size(self, count: int) -> int:
         """The fused first block leaves only a quarter of the largest activation in memory."""
@@ -95,7 +101,7 @@ class FastConvNet(FastNetwork):
         hidden = x
         for block, padding in enumerate(self.paddings):
             if block == 0 and self._fuses_stem and stem.applies(x):
-                hidden = stem.first_block(x, *_of_block(weights, 0), padding, self.half)
+                hidden = stem.first_block(x, *_of_block(weights, 0), padding, self._in_bfloat16)
             elif self.fused:
                 hidden = fused.norm_relu_pool(*self._convolve(weights, block, hidden))
             else:
@@ -110,20 +116,11 @@ class FastConvNet(FastNetwork):
             x = _pool(stages[-1])
         return [stage.flatten(1) for stage in (*stages, x)]
 
-    def _for_second_order(self) -> Network:
-        """The fused first block would have to be computed again in its parts."""
-        twin = copy.copy(self)
-        twin._fuses_stem = False
-        return twin
-
     def _convolve(self, weights: Weights, block: int, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """A block's convolution of `x`, and the scale and shift of its norm."""
         filters, scale, shift = _of_block(weights, block)
-        return (
-            convolve(self._operand(x), self._filters(filters), self.paddings[block]),
-            scale,
-            shift,
-        )
+        operands = self._operand(x), self._filters(filters)
+        return convolve(*operands, self.paddings[block], coarse=self.coarse), scale, shift
 
 
 def _of_block(weights: Weights, block: int) -> tuple[Tensor, Tensor, Tensor]:

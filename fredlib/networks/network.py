@@ -5,6 +5,7 @@ import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextvars import copy_context
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from fredlib.networks.chunks import Chunked, chunk_size
+from fredlib.networks.fast.convolution import GRAPH_ONLY
 from fredlib.networks.fast.graphs import Graphs
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.randomness import seeded
@@ -22,9 +24,7 @@ Weights = dict[str, Tensor]
 
 def batch_norms(module: nn.Module, frozen: bool) -> list[Any]:
     """Its BatchNorm layers whose parameters are all frozen, or the others."""
-    layers = [
-        each for each in module.modules() if isinstance(each, nn.modules.batchnorm._BatchNorm)
-    ]
+    layers = [m for m in module.modules() if isinstance(m, nn.modules.batchnorm._BatchNorm)]
     return [
         each
         for each in layers
@@ -187,15 +187,17 @@ class Network:
         ) -> Sequence[Tensor]:
             with torch.enable_grad():
                 theta, images = flat.detach().requires_grad_(), images.detach().requires_grad_()
-                loss = self._for_second_order()._summed_loss(theta, images, labels) / len(x)
-                (g,) = torch.autograd.grad(loss, theta, create_graph=True)
+                one = v.new_ones((), requires_grad=True)  # g is linear in it, which gives <v, g>
+                loss = one * self._summed_loss(theta, images, labels) / len(x)
+                (context := copy_context()).run(GRAPH_ONLY.set, True)
+                (g,) = context.run(torch.autograd.grad, loss, theta, create_graph=True)
                 if hessian or self.graphs is not None:  # one replayed graph serves every caller
-                    return g.detach() @ v, *torch.autograd.grad(g, [theta, images], v)
-                return g.detach() @ v, v.new_zeros(()), *torch.autograd.grad(g, images, v)
+                    return torch.autograd.grad(g, [one, images, theta], v)
+                return *torch.autograd.grad(g, [one, images], v), v.new_zeros(())
 
         inner, for_weights, for_images = v.new_zeros(()), torch.zeros_like(flat), []
         with self._seeded(seed):
-            for product, weights, images in self._each_chunk(second_order, x, y, flat, v):
+            for product, images, weights in self._each_chunk(second_order, x, y, flat, v):
                 inner += product
                 for_weights += weights
                 for_images.append(images)
@@ -231,9 +233,6 @@ class Network:
 
     def _seeded(self, seed: int) -> AbstractContextManager[None]:
         return nullcontext() if self.is_pure else seeded(seed, self.device)
-
-    def _for_second_order(self) -> "Network":
-        return self
 
     def _summed_loss(self, theta: Tensor, x: Tensor, y: Tensor) -> Tensor:
         if not self.shapes:

@@ -18,7 +18,7 @@ class Hardware(Settings):
     )
     engine: str = setting(
         "fast",
-        "fast: fused layers, bfloat16 where the device has it, CUDA graphs; float32: fused layers "
+        "fast: fused layers, bfloat16 where it is quicker, CUDA graphs; float32: fused layers "
         "only; plain: stock layers on whole float32 batches",
         choices=("fast", "float32", "plain"),
     )
@@ -26,10 +26,8 @@ class Hardware(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.device == "auto":
-            found = os.environ.get("FREDLIB_DEVICE") or (
-                "cuda" if torch.cuda.is_available() else "cpu"
-            )
-            object.__setattr__(self, "device", found)
+            found = os.environ.get("FREDLIB_DEVICE") or (torch.cuda.is_available() and "cuda")
+            object.__setattr__(self, "device", found or "cpu")
 
     @classmethod
     def of(cls, device: str | torch.device | None, engine: str | None = None) -> "Hardware":
@@ -47,7 +45,7 @@ class Hardware(Settings):
             raise FredlibError(f"device {self.device!r} is not available: {reason}") from error
 
     def uses_bfloat16(self) -> bool:
-        """Whether convolutions run in bfloat16."""
+        """Whether convolutions may run in bfloat16."""
         return self.engine == "fast" and has_bfloat16(self.torch_device())
 
 

@@ -38,10 +38,10 @@ def passes(network, weights, x, y, v):
     }
 
 
-def errors(shape, dtype, width=32, half=False, count=5):
+def errors(shape, dtype, width=32, half=False, count=5, coarse=False, chunk=1):
     module = ConvNet(shape, 3, width, 2).to(dtype)
-    plain, fast = Network(module, CPU), FastConvNet(module, CPU, half)
-    fast.chunk = 1
+    plain, fast = Network(module, CPU), FastConvNet(module, CPU, half, coarse)
+    fast.chunk = chunk
     with seeded(0):
         weights = plain.initial_weights(0)
         weights += 0.05 * torch.randn_like(weights)  # so that scales are not 1, nor shifts 0
@@ -68,6 +68,38 @@ def test_bfloat16_is_close():
     found = errors((3, 16, 16), torch.float32, half=True)
     assert 1e-4 < found["features"] < 0.02
     assert max(found[name] for name in ("gradient", "image gradient", "Hv", "mixed")) < 0.25, found
+
+
+@needs_compiler
+def test_large_tiles_stand_in_for_bfloat16_and_round_far_less(monkeypatch):
+    points, choose = [], winograd._points
+    monkeypatch.setattr(winograd, "_points", lambda *a: points.append(choose(*a)) or points[-1])
+    found = errors((1, 28, 28), torch.float32, half=True, count=16, coarse=True, chunk=16)
+    assert 10 in points
+    assert found["features"] < 1e-4
+    assert max(found.values()) < 0.02, found  # a ReLU that rounds the other way moves a gradient
+
+
+@needs_compiler
+@pytest.mark.parametrize(
+    ("engine", "has_amx", "shape", "coarse"),
+    [
+        ("fast", False, (3, 8, 8), True),
+        ("fast", True, (3, 8, 8), False),
+        ("fast", False, (1, 8, 8, 8), False),
+        ("float32", False, (3, 8, 8), False),
+    ],
+)
+def test_only_images_without_amx_take_large_tiles(monkeypatch, engine, has_amx, shape, coarse):
+    monkeypatch.setattr("fredlib.runtime.hardware.has_bfloat16", lambda _: True)
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: has_amx)
+    assert Architecture(width=32).build(shape, 3, Hardware.of("cpu", engine)).coarse == coarse
+
+
+@needs_compiler
+@given(channels=st.integers(1, 4), height=st.integers(4, 11), width=st.integers(8, 13))
+def test_the_fused_first_block_has_the_derivatives_of_stock_layers(channels, height, width):
+    assert max(errors((channels, height, width), torch.float32, 64, count=2).values()) < 2e-3
 
 
 @needs_compiler
@@ -137,13 +169,14 @@ def test_side_by_side_chunks_equal_chunks_in_turn_and_leave_the_thread_count():
 
 
 @needs_compiler
-def test_the_fused_first_block_can_be_differentiated_twice():
+@pytest.mark.parametrize("first", [0, 1], ids=["images", "weights"])
+def test_the_fused_first_block_can_be_differentiated_twice(first):
     module, found = ConvNet((3, 9, 10), 3, 64, 2), []
     x, y = torch.randn(4, 3, 9, 10, requires_grad=True), torch.arange(4) % 3
     for network in (FastConvNet(module, CPU), Network(module, CPU)):
         theta = network.initial_weights(0).requires_grad_()
         loss = F.cross_entropy(network.run_logits(network.split(theta), x), y)
-        (gradient,) = torch.autograd.grad(loss, theta, create_graph=True)
+        (gradient,) = torch.autograd.grad(loss, [x, theta][first], create_graph=True)
         found.append(torch.autograd.grad(gradient.square().sum(), [x, theta]))
     assert max(map(relative_error, *found)) < 2e-4
 
@@ -186,7 +219,7 @@ def test_triton_falls_back_in_one_line_if_it_cannot_build(monkeypatch, caplog):
 
 
 @needs_compiler
-@pytest.mark.parametrize(("hessian", "passes"), [(True, 3), (False, 1)])
+@pytest.mark.parametrize(("hessian", "passes"), [(True, 2), (False, 0)])
 def test_a_second_derivative_for_the_images_alone_skips_the_filters(monkeypatch, hessian, passes):
     network = Architecture(width=32, depth=2).build((3, 16, 16), 3, Hardware.of("cpu", "float32"))
     weights, x, y = network.initial_weights(0), torch.randn(8, 3, 16, 16), torch.arange(8) % 3

@@ -23,6 +23,7 @@ class FastNetwork(Network):
 
     def __init__(self, module: nn.Module, device: torch.device, chunk: int, half: bool) -> None:
         super().__init__(module, device, chunk, half)
+        self._in_bfloat16 = half
         keep_freed_memory()
 
     def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
@@ -31,20 +32,18 @@ class FastNetwork(Network):
 
     def frozen(self, flat: Tensor) -> Weights:
         """Convert the filters once, not once for every chunk. The first are too few to matter."""
-        weights = super().frozen(flat)
-        return {
-            n: self._filters(w) if w.dim() > 2 and w.shape[1] > 4 else w for n, w in weights.items()
-        }
+        pairs = super().frozen(flat).items()
+        return {n: self._filters(w) if w.dim() > 2 and w.shape[1] > 4 else w for n, w in pairs}
 
     def run_logits(self, weights: Weights, x: Tensor, training: bool = False) -> Tensor:
         """Logits (N, classes) of one chunk."""
         return F.linear(self.run_features(weights, x), weights["head.weight"], weights["head.bias"])
 
     def _operand(self, tensor: Tensor) -> Tensor:
-        if self.half and tensor.dim() == 4:  # in one copy
+        if self._in_bfloat16 and tensor.dim() == 4:  # in one copy
             return tensor.to(torch.bfloat16, memory_format=torch.channels_last)
-        return channels_last(tensor.bfloat16() if self.half else tensor)
+        return channels_last(tensor.bfloat16() if self._in_bfloat16 else tensor)
 
     def _filters(self, weight: Tensor) -> Tensor:
         """Winograd's float32 kernel has a layout of its own, so those are left as they are."""
-        return self._operand(weight) if self.half else weight
+        return self._operand(weight) if self._in_bfloat16 else weight

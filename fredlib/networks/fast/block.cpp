@@ -219,13 +219,14 @@ __attribute__((flatten)) void run(const Job job, int order) {
 // A first block, whose 3 x 3 convolution of a few channels is quicker to compute than to read back.
 // Its output z for one group of one image stays in the cache, and the backward pass makes it again.
 // arrays[0] is the padded input (images, inputs, height + 2, width + 2), arrays[7] the filters
-// (inputs, 9, channels), and arrays[8] and [5] their gradient and the input's, or null.
+// (inputs, 9, channels), and arrays[8] and [5] their gradient and the input's, or null. At order 2,
+// [10] holds the cotangents of the gradients for filters, scale and shift, and [9] gets dy's.
 struct Stem {
   const Job& job;
   const int64_t inputs, width, height = job.positions / width, plane = (height + 2) * (width + 2);
-  float *z, *x, *filters;
+  float* x;
 
-  void convolve() const {
+  void convolve(float* filters, float* z) const {
     for (int lane = 0; lane < LANES; lane += WIDTH)
       for (int64_t i = 0; i < height; ++i)
         for (int64_t next = 0; next < width; next += 8) {
@@ -252,7 +253,7 @@ struct Stem {
         UNROLLED for (int t = 0; t < 9; ++t) at(to + (9 * c + t) * job.channels + lane) += sum[t];
       }
   }
-  void add_input_gradient(float* dz, float* to) const {
+  void add_input_gradient(float* dz, float* filters, float* to) const {
     for (int64_t c = 0; c < inputs; ++c)
       for (int64_t i = 1; i <= height; ++i)
         for (int64_t j = 1; j <= width; ++j) {
@@ -268,35 +269,45 @@ struct Stem {
         }
   }
   static void add_lanes(Vector v, float& total) {
-    _Pragma("omp simd reduction(+ : total)") for (int l = 0; l < WIDTH; ++l) total += v[l];
+    float __attribute__((vector_size(16))) fours[WIDTH / 4], sum = {};
+    std::memcpy(fours, &v, sizeof v);
+    UNROLLED for (auto four : fours) sum += four;
+    total += (sum[0] + sum[1]) + (sum[2] + sum[3]);
   }
 };
 
 template <class T>
 __attribute__((flatten)) void run_stem(const Job job, int order, int64_t inputs, int64_t width) {
   thread_local std::vector<float> memory;
-  memory.resize((job.positions + job.cells + 1) * LANES);
+  const int64_t size = job.positions * LANES;
+  memory.resize(4 * size + LANES);
   float* z = reinterpret_cast<float*>((uintptr_t(memory.data()) + 63) & ~uintptr_t(63));
-  float *y = z + job.positions * LANES;
+  float *y = z + size, *v = y + size, *dz = order == 2 ? v + size : z;
   auto array = [&](int n, int64_t offset) { return static_cast<float*>(job.arrays[n]) + offset; };
   for (int64_t image = 0; image < job.images; ++image) {
     for (int64_t channel = 0; channel < job.channels; channel += LANES) {
       Stem stem{job, inputs, width};
       const int64_t start = image * inputs * stem.plane, own = (image * job.channels + channel) * 2;
-      stem.z = z, stem.x = array(0, start), stem.filters = array(7, channel);
-      stem.convolve();
-      const Job one{1, job.positions, LANES, job.cells, job.area, true, job.window,
-                    {z, array(1, channel), array(2, channel), array(3, own), y, z, array(6, own)}};
+      stem.x = array(0, start), stem.convolve(array(7, channel), z);
+      auto group = [&](auto... more) {
+        return Job{1, job.positions, LANES, job.cells, job.area, true, job.window,
+                   {z, array(1, channel), array(2, channel), array(3, own), y, more...}};
+      };
       const Group<T> outer(job, image, channel);
-      if (order == 0) Group<float>(one, 0, 0).forward();
-      for (int64_t cell = 0; cell < job.cells; ++cell) {
-        if (order == 0) Lanes<T>::store(y + cell * LANES, outer.at(4, cell, job.cells));
-        else Lanes<T>::load(outer.at(4, cell, job.cells), y + cell * LANES);
+      if (order == 0) Group<float>(group(), 0, 0).forward();
+      for (int64_t cell = 0; order > 0 && cell < job.cells; ++cell)
+        Lanes<T>::load(outer.at(4, cell, job.cells), y + cell * LANES);
+      if (order > 0) Group<float>(group(dz, array(6, own)), 0, 0).backward();
+      if (order == 2) {
+        float *turn = array(10, channel), *p = turn + 9 * inputs * job.channels;
+        if (job.arrays[5]) stem.add_input_gradient(dz, turn, array(5, start));
+        stem.convolve(turn, v);
+        Group<float>(group(v, p, p + job.channels, dz, y, array(6, own)), 0, 0).double_backward();
       }
-      if (order == 0) continue;
-      Group<float>(one, 0, 0).backward();  // dz replaces z
-      if (job.arrays[8]) stem.add_filter_gradient(z, array(8, channel));
-      if (job.arrays[5]) stem.add_input_gradient(z, array(5, start));
+      for (int64_t cell = 0; order != 1 && cell < job.cells; ++cell)
+        Lanes<T>::store(y + cell * LANES, outer.at(order ? 9 : 4, cell, job.cells));
+      if (job.arrays[8]) stem.add_filter_gradient(dz, array(8, channel));
+      if (job.arrays[5]) stem.add_input_gradient(dz, array(7, channel), array(5, start));
     }
   }
 }

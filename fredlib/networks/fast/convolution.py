@@ -5,6 +5,7 @@ with respect to any one of them is a kernel applied to the other two. Stock auto
 second derivative through transposed batches instead, which is several times slower on a CPU.
 """
 
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -14,6 +15,8 @@ from fredlib.networks.fast import small_maps, winograd
 
 _OUTPUT, _INPUT, _WEIGHT = range(3)
 _Form = tuple[int, int, bool]  # padding, stride, coarse
+#: True while a weight gradient is made only to be differentiated, so that zeros may stand for it.
+GRAPH_ONLY = ContextVar("graph_only", default=False)
 
 
 def convolve(
@@ -33,10 +36,11 @@ def channels_last(tensor: Tensor) -> Tensor:
     return tensor.movedim(1, -1).contiguous().movedim(-1, 1)
 
 
-def _is_asked_for(node: Any) -> bool:
-    """Whether this backward pass reaches `node`. `needs_input_grad` ignores the pass's `inputs`."""
-    is_leaf = hasattr(node, "variable")  # the engine cannot be asked about these
-    return node is not None and (is_leaf or torch._C._will_engine_execute_node(node))
+def asked_for(ctx: Any) -> list[bool]:
+    """Which input tensors this backward pass reaches. `needs_input_grad` ignores its `inputs`."""
+    nodes, runs = (node for node, _ in ctx.next_functions), torch._C._will_engine_execute_node
+    # The engine cannot be asked about leaves, which hold a `variable`.
+    return [node is not None and (hasattr(node, "variable") or runs(node)) for node in nodes]
 
 
 class _Partial(torch.autograd.Function):
@@ -46,6 +50,8 @@ class _Partial(torch.autograd.Function):
     def forward(ctx: Any, wanted: int, form: _Form, g: Tensor, x: Tensor, w: Tensor) -> Tensor:
         ctx.wanted, ctx.form, (padding, stride, coarse) = wanted, form, form
         ctx.save_for_backward(g, x, w)
+        if wanted == _WEIGHT and GRAPH_ONLY.get():
+            return torch.zeros_like(w)
         if winograd.applies(x, w, padding, stride):
             if wanted == _OUTPUT:
                 return winograd.output(x, w, stride, coarse)
@@ -75,9 +81,8 @@ class _Partial(torch.autograd.Function):
         factors = list(ctx.saved_tensors)
         factors[ctx.wanted] = cotangent
         gradients: list[Tensor | None] = [None, None, None]
-        nodes = [None, *(node for node, _ in ctx.next_functions)][-3:]  # `g` may be no tensor
-        for index, node in enumerate(nodes):
-            if index != ctx.wanted and _is_asked_for(node):
+        for index, asked in enumerate([False, *asked_for(ctx)][-3:]):  # `g` may be no tensor
+            if asked and index != ctx.wanted:
                 others = [f.detach() if i == index else f for i, f in enumerate(factors)]
                 gradients[index] = _Partial.apply(index, ctx.form, *others)
         return None, None, *gradients

@@ -1,14 +1,15 @@
 """A ConvNet's first block as one kernel, so that its largest activation never reaches memory."""
 
 import itertools
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from fredlib.networks.fast import fused, native
-from fredlib.networks.fast.convolution import convolve
+from fredlib.networks.fast.convolution import GRAPH_ONLY, asked_for, convolve
 
 
 def applies(x: Tensor) -> bool:
@@ -25,13 +26,24 @@ def first_block(
     return _Stem.apply(padded, weight, scale, shift, torch.bfloat16 if half else torch.float32)
 
 
-def _run(order: int, x: Tensor, weight: Tensor, y: Tensor, *arrays: Tensor | None) -> None:
-    scale, shift, moments, for_x, sums, for_filters = arrays
+def _run(order: int, x: Tensor, weight: Tensor, *arrays: Tensor | None) -> None:
+    """Run derivative `order` on `arrays`, which `block.cpp` numbers from 1, less the filters."""
     filters, (height, width) = weight.movedim(0, -1).contiguous(), (n - 2 for n in x.shape[2:])
-    window = fused.window((height, width), 2, x.device)
+    window, y = fused.window((height, width), 2, x.device), cast(Tensor, arrays[3])
     sizes = (len(x), len(window), len(weight), y.shape[1] * y.shape[2], 4, True)
-    every = (x, scale, shift, moments, y, for_x, sums, filters, for_filters)
+    every = (x, *arrays[:6], filters, *arrays[6:])
     native.call("stem", sizes, window, every, order, y.element_size(), x.shape[1], width)
+
+
+def _gradients(order: int, wanted: list[bool], *given: Tensor) -> tuple[Tensor | None, ...]:
+    """Those for x, weight, scale and shift. `given` adds the moments, dy and order 2's arrays."""
+    x, weight, scale, shift, moments, dy, *more = given
+    for_x, sums = torch.zeros_like(x) if wanted[0] else None, torch.zeros_like(moments)
+    for_filters = x.new_zeros(x.shape[1], 3, 3, len(weight)) if wanted[1] else None
+    if wanted[0] or not GRAPH_ONLY.get():
+        _run(order, x, weight, scale, shift, moments, dy, for_x, sums, for_filters, *more)
+    for_norm = sums.sum(0).view(-1, 2, native.LANES).transpose(0, 1).flatten(1)
+    return for_x, None if for_filters is None else for_filters.movedim(-1, 0), *for_norm
 
 
 class _Stem(torch.autograd.Function):
@@ -44,23 +56,32 @@ class _Stem(torch.autograd.Function):
         assert {weight.dtype, scale.dtype} == {torch.float32} and weight.shape[1] == x.shape[1]
         moments = scale.new_empty(len(x), 2 * len(scale))
         y = x.new_empty(len(x), *(n // 2 - 1 for n in x.shape[2:]), len(scale), dtype=dtype)
-        _run(0, x, weight, y, scale, shift, moments, None, None, None)
+        _run(0, x, weight, scale, shift, moments, y, None, None)
         ctx.save_for_backward(x, weight, scale, shift, moments)
         return y.movedim(-1, 1)
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight, scale, shift, moments = ctx.saved_tensors
-        wanted = ctx.needs_input_grad
-        if torch.is_grad_enabled():  # a second derivative will follow, which only the parts have
-            y = fused.norm_relu_pool(convolve(x, weight, 0), scale, shift)
-            asked = list(itertools.compress(ctx.saved_tensors, wanted))
+        saved, wanted = ctx.saved_tensors, asked_for(ctx)
+        if torch.is_grad_enabled() and wanted[0]:  # only the parts differentiate x's gradient
+            y = fused.norm_relu_pool(convolve(saved[0], saved[1], 0), *saved[2:4])
+            asked = list(itertools.compress(saved, wanted))
             found = iter(torch.autograd.grad(y, asked, dy.float(), create_graph=True))
-            return tuple(next(found) if each else None for each in wanted)
-        for_x = torch.zeros_like(x) if wanted[0] else None
-        for_filters = x.new_zeros(x.shape[1], 3, 3, len(weight)) if wanted[1] else None
-        sums, dy = torch.empty_like(moments), dy.movedim(1, -1).contiguous()
-        _run(1, x, weight, dy, scale, shift, moments, for_x, sums, for_filters)
-        for_scale, for_shift = sums.sum(0).view(-1, 2, native.LANES).transpose(0, 1).flatten(1)
-        for_weight = None if for_filters is None else for_filters.movedim(-1, 0)
-        return for_x, for_weight, for_scale, for_shift, None
+            return *(next(found) if each else None for each in wanted), None
+        return *_StemGradient.apply(*saved, dy.movedim(1, -1).contiguous(), wanted), None
+
+
+class _StemGradient(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *given: Any) -> tuple[Tensor | None, ...]:
+        ctx.save_for_backward(*given[:-1])
+        return _gradients(1, given[-1], *given[:-1])
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, _: None, v: Tensor | None, *for_norm: Tensor) -> tuple[Any, ...]:
+        saved, for_dy = ctx.saved_tensors, torch.empty_like(ctx.saved_tensors[-1])
+        v = torch.zeros_like(saved[1]) if v is None else v
+        cotangents = torch.cat([v.flatten(1).T, torch.stack(for_norm)])
+        found = _gradients(2, asked_for(ctx), *saved, for_dy, cotangents)
+        return *found[:3], None, None, for_dy, None
