@@ -23,7 +23,7 @@ def softmax_weights(kernel: Tensor, labels: Tensor, steps: int) -> Tensor:
 
     η is `FIT_RATE` / |K|. `labels` are Y less 1 / classes.
     """
-    rate = _rate(kernel)
+    rate = _rate(kernel, kernel.diagonal().mean())
     return rate * _Fit.apply(rate * kernel, labels, steps, None)
 
 
@@ -35,14 +35,14 @@ def softmax_logits(own: Tensor, theirs: Tensor, labels: Tensor, steps: int, half
     """
     if len(own) <= 2 * own.shape[1]:
         return theirs @ (own.T @ softmax_weights(own @ own.T, labels, steps))
-    rate = _rate(own.T @ own)  # it has the same trace and norm as K
-    weights = _Fit.apply(rate.sqrt() * own, labels, steps, torch.bfloat16 if half else own.dtype)
-    return theirs @ (own.T @ (rate * weights))
+    rough = own.detach().to(torch.bfloat16 if half else own.dtype)
+    rate = _rate(rough.T @ rough, own.square().sum(0).mean())  # the same trace and norm as K's
+    return theirs @ (own.T @ (rate * _Fit.apply(rate.sqrt() * own, labels, steps, rough.dtype)))
 
 
-def _rate(gram: Tensor) -> Tensor:
-    size = gram.diagonal().mean()  # the gradient sees the kernel's scale in η, but not its shape
-    return FIT_RATE / (size * (gram / size).detach().norm())
+def _rate(gram: Tensor, size: Tensor) -> Tensor:
+    """The gradient sees `size`, the mean of the kernel's diagonal, but not the kernel's shape."""
+    return FIT_RATE / (size * (gram.to(size) / size).detach().norm())
 
 
 class _Fit(torch.autograd.Function):
@@ -51,6 +51,7 @@ class _Fit(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrix: Tensor, labels: Tensor, steps: int, factor_type: Any) -> Tensor:
         ctx.factored, ctx.visited = factor_type is not None, []
+        matrix = matrix.T.contiguous().T if ctx.factored else matrix  # as `_times` likes it
         ctx.matrix = matrix.to(factor_type or matrix.dtype)
         # Classes run down the rows, where a softmax over a few of them is quickest.
         targets = (labels.T.to(matrix.dtype) + 1 / labels.shape[1]).contiguous()
@@ -80,6 +81,6 @@ class _Fit(torch.autograd.Function):
 
 
 def _times(rows: Tensor, matrix: Tensor, factored: bool) -> list[Tensor]:
-    """`rows`, then if S is `factored` `rows` Ψ, and last `rows` S."""
-    product = rows @ matrix
+    """`rows`, then if S is `factored` `rows` Ψ, and last `rows` S. Ψ is quickest by columns."""
+    product = (matrix.T @ rows.T).T.contiguous() if factored else rows @ matrix
     return [rows, product, product @ matrix.T] if factored else [rows, product]
