@@ -51,7 +51,7 @@ class _Fit(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrix: Tensor, labels: Tensor, steps: int, factor_type: Any) -> Tensor:
         ctx.factored, ctx.visited = factor_type is not None, []
-        matrix = matrix.T.contiguous().T if ctx.factored else matrix  # as `_times` likes it
+        matrix = matrix.T.contiguous().T if ctx.factored and matrix.is_cpu else matrix
         ctx.matrix = matrix.to(factor_type or matrix.dtype)
         # Classes run down the rows, where a softmax over a few of them is quickest.
         targets = (labels.T.to(matrix.dtype) + 1 / labels.shape[1]).contiguous()
@@ -81,6 +81,6 @@ class _Fit(torch.autograd.Function):
 
 
 def _times(rows: Tensor, matrix: Tensor, factored: bool) -> list[Tensor]:
-    """`rows`, then if S is `factored` `rows` Ψ, and last `rows` S. Ψ is quickest by columns."""
-    product = (matrix.T @ rows.T).T.contiguous() if factored else rows @ matrix
+    """`rows`, then if S is `factored` `rows` Ψ, and last `rows` S. A CPU prefers Ψ by columns."""
+    product = (matrix.T @ rows.T).T.contiguous() if factored and rows.is_cpu else rows @ matrix
     return [rows, product, product @ matrix.T] if factored else [rows, product]
