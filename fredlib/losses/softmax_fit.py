@@ -31,7 +31,7 @@ def softmax_logits(own: Tensor, theirs: Tensor, labels: Tensor, steps: int, half
     """K_rs a, for features of the set (m, F) and of real examples (N, F).
 
     If the examples outnumber twice the features, K is never formed, and with `half` the walk
-    back multiplies in bfloat16.
+    back and |K| multiply in bfloat16.
     """
     if len(own) <= 2 * own.shape[1]:
         return theirs @ (own.T @ softmax_weights(own @ own.T, labels, steps))
@@ -41,7 +41,7 @@ def softmax_logits(own: Tensor, theirs: Tensor, labels: Tensor, steps: int, half
 
 
 def _rate(gram: Tensor, size: Tensor) -> Tensor:
-    """The gradient sees `size`, the mean of the kernel's diagonal, but not the kernel's shape."""
+    """The gradient sees `size`, the mean of `gram`'s diagonal, but not the kernel's shape."""
     return FIT_RATE / (size * (gram.to(size) / size).detach().norm())
 
 
