@@ -23,7 +23,7 @@ def softmax_weights(kernel: Tensor, labels: Tensor, steps: int) -> Tensor:
 
     η is `FIT_RATE` / |K|. `labels` are Y less 1 / classes.
     """
-    rate = _rate(kernel, kernel.diagonal().mean())
+    rate = fit_rate(kernel, kernel.diagonal().mean())
     return rate * _Fit.apply(rate * kernel, labels, steps, None)
 
 
@@ -36,11 +36,11 @@ def softmax_logits(own: Tensor, theirs: Tensor, labels: Tensor, steps: int, half
     if len(own) <= 2 * own.shape[1]:
         return theirs @ (own.T @ softmax_weights(own @ own.T, labels, steps))
     rough = own.detach().to(torch.bfloat16 if half else own.dtype)
-    rate = _rate(rough.T @ rough, own.square().sum(0).mean())  # the same trace and norm as K's
+    rate = fit_rate(rough.T @ rough, own.square().sum(0).mean())  # the same trace and norm as K's
     return theirs @ (own.T @ (rate * _Fit.apply(rate.sqrt() * own, labels, steps, rough.dtype)))
 
 
-def _rate(gram: Tensor, size: Tensor) -> Tensor:
+def fit_rate(gram: Tensor, size: Tensor) -> Tensor:
     """The gradient sees `size`, the mean of `gram`'s diagonal, but not the kernel's shape."""
     return FIT_RATE / (size * (gram.to(size) / size).detach().norm())
 

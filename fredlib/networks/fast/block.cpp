@@ -227,9 +227,9 @@ struct Stem {
   float* x;
 
   void convolve(float* filters, float* z) const {
-    for (int lane = 0; lane < LANES; lane += WIDTH)
-      for (int64_t i = 0; i < height; ++i)
-        for (int64_t next = 0; next < width; next += 8) {
+    for (int64_t i = 0; i < height; ++i)
+      for (int64_t next = 0; next < width; next += 8)
+        for (int lane = 0; lane < LANES; lane += WIDTH) {
           const int64_t j = std::min(next, width - 8);  // the last run overlaps the one before
           Vector sum[8] = {};
           for (int64_t c = 0; c < inputs; ++c)
@@ -254,18 +254,23 @@ struct Stem {
       }
   }
   void add_input_gradient(float* dz, float* filters, float* to) const {
-    for (int64_t c = 0; c < inputs; ++c)
-      for (int64_t i = 1; i <= height; ++i)
-        for (int64_t j = 1; j <= width; ++j) {
-          Vector sum[3] = {};
-          UNROLLED for (int tap = 0; tap < 9; ++tap) {
-            const int64_t a = i - tap / 3, b = j - tap % 3;
-            if (a < 0 || a >= height || b < 0 || b >= width) continue;
-            UNROLLED for (int l = 0; l < LANES; l += WIDTH)
-              sum[tap % 3] += at(dz + (a * width + b) * LANES + l) *
-                              at(filters + (9 * c + tap) * job.channels + l);
-          }
-          add_lanes(sum[0] + sum[1] + sum[2], to[c * plane + i * (width + 2) + j]);
+    for (int64_t i = 1; i <= height; ++i)
+      for (int64_t next = 0; next < width; next += 8)
+        for (int64_t c = 0, j = std::min(next, width - 8); c < inputs; ++c) {
+          Vector sum[8] = {};
+          for (int64_t a = std::max<int64_t>(i - 2, 0); a <= std::min(i, height - 1); ++a)
+            ROLLED for (int lane = 0; lane < LANES; lane += WIDTH) {
+              float* taps = filters + (9 * c + 3 * (i - a)) * job.channels + lane;
+              const Vector w[] = {at(taps), at(taps + job.channels), at(taps + 2 * job.channels)};
+              UNROLLED for (int b = -1; b <= 8; ++b) {
+                if ((b == -1 && j == 0) || (b == 8 && j + 8 == width)) continue;
+                const Vector d = at(dz + (a * width + j + b) * LANES + lane);
+                UNROLLED for (int t = 0; t < 3; ++t)
+                  if (1 <= b + t && b + t <= 8) sum[b + t - 1] += d * w[t];
+              }
+            }
+          UNROLLED for (int n = 0; n < 8; ++n)
+            if (j + n >= next) add_lanes(sum[n], to[c * plane + i * (width + 2) + j + n + 1]);
         }
   }
   static void add_lanes(Vector v, float& total) {
