@@ -18,7 +18,6 @@ from fredlib.gp.fit import centred_one_hot
 from fredlib.losses.base import Loss, LossSettings, Workload
 from fredlib.losses.learnt import descend
 from fredlib.losses.ridge import ridge_predictions
-from fredlib.losses.sketched_fit import sketch_pays, sketched_logits
 from fredlib.losses.softmax_fit import FIT_RATE, softmax_logits, softmax_weights  # noqa: F401
 from fredlib.networks import Architecture, Network
 from fredlib.networks.convnet import usual_width
@@ -196,15 +195,13 @@ class JoinedGP(Loss[GPSettings]):
         if self.settings.ridge is not None:
             return ridge_predictions(own @ own.T, theirs @ own.T, labels, self.settings.ridge)
 
-        if self.problem.hardware.engine == "fast" and sketch_pays(own, labels):
-            logits = sketched_logits(own, theirs, labels, self.settings.fit_steps)
-            return logits / math.exp(FIRST_LOG_SCALE)
-
         def fit(features: Tensor, labels: Tensor) -> Tensor:
             both = features[: len(labels)], features[len(labels) :]
-            return softmax_logits(*both, labels, self.settings.fit_steps, self.network.half)
+            steps, may_sketch = self.settings.fit_steps, own.is_cpu and engine == "fast"
+            return softmax_logits(*both, labels, steps, self.network.half, may_sketch)
 
-        graphs, features = self.network.graphs, torch.cat([own, theirs])
+        graphs, engine = self.network.graphs, self.problem.hardware.engine
+        features = torch.cat([own, theirs])
         logits = (
             graphs.differentiable("fit", fit, features, labels) if graphs else fit(features, labels)
         )

@@ -11,15 +11,15 @@ from fredlib.runtime.settings import Settings, setting
 
 @dataclass(frozen=True, kw_only=True)
 class Hardware(Settings):
-    """How to compute. These change speed and rounding, never the experiment."""
+    """How to compute. These change speed and precision, never the experiment."""
 
     device: str = setting(
         "auto", "where to compute: cpu, cuda, cuda:1, ...; auto takes a CUDA GPU if there is one"
     )
     engine: str = setting(
         "fast",
-        "fast: fused layers, bfloat16 where it is quicker, CUDA graphs; float32: fused layers "
-        "only; plain: stock layers on whole float32 batches",
+        "fast: fused layers, bfloat16 where it is quicker, CUDA graphs, a sketch of very large "
+        "fits; float32: fused layers only; plain: stock layers on whole float32 batches",
         choices=("fast", "float32", "plain"),
     )
 

@@ -2,7 +2,7 @@
 
 from fredbook.experiments.controls import EightBitPixels, WebPImages
 from fredbook.experiments.gp import GP_KINDS
-from fredbook.experiments.gradients import GradientSpectrum
+from fredbook.experiments.gradients import EngineGap, GradientSpectrum
 from fredbook.experiments.machine import (
     AgainstRelease,
     Benchmark,
@@ -38,6 +38,7 @@ __all__ = [
     "DecodingCosts",
     "Distillation",
     "EightBitPixels",
+    "EngineGap",
     "Experiment",
     "FullData",
     "GradientSpectrum",
@@ -76,6 +77,7 @@ KINDS: list[type[Experiment]] = [
     EightBitPixels,
     WebPImages,
     GradientSpectrum,
+    EngineGap,
     *GP_KINDS,
     *USE_KINDS,
     Spectrum,

@@ -8,6 +8,7 @@ from fredbook.datasets import planted
 from fredbook.experiments import (
     Distillation,
     EightBitPixels,
+    EngineGap,
     GradientSpectrum,
     Records,
     Robustness,
@@ -21,6 +22,7 @@ from fredbook.experiments import (
 from fredbook.experiments.controls import read_webp_sheet, webp_sheet
 from fredlib.data.named import shifted
 from fredlib.evaluation import Protocol, score_on, trained_network
+from fredlib.losses import gp
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.hardware import Hardware
 
@@ -50,6 +52,20 @@ def test_a_gradients_spectrum_is_scipys(posed):
     ranked = np.sort(energy.reshape(10, -1))
     assert found["dct"] == pytest.approx([np.mean(ranked[:, -49:].sum(1) / ranked.sum(1))], 1e-4)
     assert spectra_of(found)["dct"].numpy() == pytest.approx(energy.sum(0) / energy.sum(), 1e-3)
+
+
+def test_an_engine_gap_measures_what_the_fast_engine_does_to_the_gradient(monkeypatch):
+    def steeper(own, theirs, labels, steps, half, may_sketch):
+        logits = exact(own, theirs, labels, steps, half)
+        return logits + 0.25 * may_sketch * (logits - logits.detach())
+
+    options = {"parameterization": "pixels", "loss": "compact", "centres": 0, "real_batch": 20}
+    study = EngineGap(Distillation(SAMPLE, steps=1, width=8, teacher_steps=2, **options))
+    exact = gp.softmax_logits
+    monkeypatch.setattr(gp, "softmax_logits", steeper)
+    monkeypatch.setattr(Hardware, "uses_bfloat16", lambda _: False)
+    assert Records()(study)["gaps"] == pytest.approx([0.25] * 4, abs=1e-3)
+    assert from_spec(study.spec()).name() == study.name()
 
 
 def test_eight_bit_pixels_move_by_half_a_level_at_most():
