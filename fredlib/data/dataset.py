@@ -82,7 +82,7 @@ class Dataset:
     validation: Split | None = None
     #: If the test split was cut from the source's examples, the checksum of the rest.
     held_out: str | None = None
-    #: Whether `load_dataset` worked out the classes, scale or split from a user's examples.
+    #: Whether the classes, scale or split were worked out from examples that may be a user's.
     inferred: bool = False
 
     @classmethod
@@ -162,7 +162,7 @@ class Dataset:
         if self.validation is not None:
             return dataclasses.replace(self, test=self.validation, validation=None)
         train, validation = self.train.hold_out(1 / 6)
-        return dataclasses.replace(self, train=train, test=validation)
+        return dataclasses.replace(self, train=train, test=validation, inferred=True)
 
     def __repr__(self) -> str:
         return (

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fredlib.augment import Augmentation
-from fredlib.data import Dataset, load_dataset
+from fredlib.data import Dataset, is_named, load_dataset
 from fredlib.data.schema import match
 from fredlib.distillation.loop import Loop
 from fredlib.distillation.plan import TABLE_DEFAULTS as TABLE_DEFAULTS
@@ -230,7 +230,9 @@ def package(plan: Plan, data: Dataset, loop: Loop, notes: Json | None = None) ->
     settings = plan.as_json() | loop.parameterization.settings.as_json() | data.schema.as_json()
     if data.held_out:  # lets `evaluate` know this source again
         settings["train_checksum"] = data.held_out
-    if data.held_out or data.inferred:  # and notice its examples in any other
+    if data.held_out or (
+        data.inferred and not is_named(data.name)
+    ):  # and notice its examples in any other
         settings["train_sample"] = data.train.digests(-(-len(data.train) // TRAIN_SAMPLE))
     settings |= (notes or {}) | training_marks([settings, notes or {}])
     return Distilled(

@@ -18,7 +18,7 @@ from torch import Tensor
 
 from fredlib.data import Dataset, Normalisation
 from fredlib.data.declared import Declaration, load_declared
-from fredlib.distilled import Distilled
+from fredlib.distilled import READ_BY_EXAMPLE, Distilled
 from fredlib.gp.collapsed import features, prior_factor
 from fredlib.gp.fit import Fit, centred_one_hot
 from fredlib.gp.kernels import describe, make_kernel
@@ -137,7 +137,7 @@ def distill_privately(
     values = values.clamp(min=0) + NOISE / settings.clip**2 + sigma * math.sqrt(len(z) / 2)
     labels = factor @ (vectors / values) @ vectors.T @ ay * length / settings.clip
     model = {"kernel": describe("rbf", kernel), "ridge": float(ridge)}
-    guarantee = {"private": noise_seed is None, "sigma": sigma, "schema": "declared"}
+    guarantee = {"private": noise_seed is None, "sigma": sigma, "schema": READ_BY_EXAMPLE}
     return Distilled(
         Pixels(StorageSettings(), layout, {"pixels": points[None]}),
         data.classes,

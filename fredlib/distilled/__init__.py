@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 #: The newest that can be read. A file states the oldest that describes it.
 FORMAT_VERSION = 3
 HEADER_KEY = "fredlib"
+#: The `schema` of a private set in whose source no example could change how another was read.
+READ_BY_EXAMPLE = "by-example"
 #: For each built-in form, the tensor that has one row per class.
 _BY_CLASS = {"pixels": "pixels", "frequency": "masks", "idc": "tiles", "pca": "coordinates"}
 _BY_CLASS |= {"haba": "bases", "addressing": "addresses"}
@@ -103,10 +105,10 @@ class Distilled:
 
     @property
     def privacy(self) -> str:
-        """`"guaranteed"`, `"none"`, or `"unverified"` if its schema may come from private rows."""
+        """`"guaranteed"`, `"none"`, or `"unverified"` if one example could affect the others."""
         if not self.settings.get("private"):
             return "none"
-        return "guaranteed" if self.settings.get("schema") == "declared" else "unverified"
+        return "guaranteed" if self.settings.get("schema") == READ_BY_EXAMPLE else "unverified"
 
     @property
     def labels(self) -> Tensor | None:
@@ -233,8 +235,8 @@ def load_distilled(path: PathLike) -> Distilled:
                 raise FredlibError(f"{path} is damaged: {fault}")
     if distilled.privacy == "unverified":
         logger.warning(
-            "The privacy guarantee of %s is unverified: its classes, scale, columns or split may "
-            "have been inferred from the private rows. Distil it again before you share it.",
+            "The privacy guarantee of %s is unverified: one private example may have changed how "
+            "the others were read. Distil it again before you share it.",
             path,
         )
     return distilled

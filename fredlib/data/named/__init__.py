@@ -89,6 +89,8 @@ _CIFAR10 = (
     "truck",
 )
 
+_NUMERALS = tuple("0123456789")
+
 _CIFAR = (0.4914, 0.4822, 0.4465), (0.2023, 0.1994, 0.2010)
 _SVHN = (0.4377, 0.4438, 0.4728), (0.1980, 0.2010, 0.1970)
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -101,14 +103,19 @@ _BUILT_IN = {
     "ionosphere": Source(tables.ionosphere, table=True),
     "heart-disease": Source(tables.heart_disease, table=True),
     "fashion-mnist": Source(partial(_torchvision, "FashionMNIST"), *_FASHION),
-    "mnist": Source(partial(_torchvision, "MNIST"), (), (0.1307,), (0.3081,)),
+    "mnist": Source(partial(_torchvision, "MNIST"), _NUMERALS, (0.1307,), (0.3081,)),
     "cifar10": Source(partial(_torchvision, "CIFAR10"), _CIFAR10, *_CIFAR),
     "cifar100": Source(partial(_torchvision, "CIFAR100"), (), *_CIFAR),  # as in the TM code
     "breastmnist": Source(_breastmnist, ("malignant", "normal or benign")),
-    "svhn": Source(partial(_torchvision, "SVHN"), (), *_SVHN),
+    "svhn": Source(partial(_torchvision, "SVHN"), _NUMERALS, *_SVHN),
     "tiny-imagenet": Source(imagenet.read_tiny, (), *_IMAGENET),
     "cifar10.1": Source(shifted.read_cifar10_1, _CIFAR10, *_CIFAR),
     "cifar10-c": Source(shifted.read_cifar10_c, _CIFAR10, *_CIFAR, corrupted=True),
+}
+#: Sets that a package ships, or whose files have one fixed layout, split and list of classes.
+FIXED_LAYOUT = {
+    *("fashion-mnist-sample", "digits", "breast-cancer"),
+    *("fashion-mnist", "mnist", "cifar10", "cifar100", "svhn"),
 }
 SOURCES = _Sources(_BUILT_IN | {each.name: each for each in entry_points(group="fredlib.datasets")})
 
@@ -167,6 +174,7 @@ def load_named(name: str, size: int | None = None) -> Dataset:
         name=name,
         classes=classes,
         held_out=None,
+        inferred=packed.exists() or name not in FIXED_LAYOUT,
         published_normalisation=constants if source.mean else None,
     )
     return resized(data, size)

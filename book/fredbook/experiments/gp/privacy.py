@@ -67,7 +67,9 @@ class PrivacyCurve(Study):
     def run(self, workspace: Workspace) -> Json:
         from fredlib.distillation.privacy import distill_privately
 
-        data, limits = workspace.load(self.data), (self.limits[0], self.limits[1])
+        # The data are published, and with a seed for its noise a set claims no guarantee.
+        data = dataclasses.replace(workspace.load(self.data), inferred=False)
+        limits = self.limits[0], self.limits[1]
         results: Json = {"gp": [], "network": [], "sigma": []}
         for epsilon in self.epsilons:
             sets = [
