@@ -3,7 +3,6 @@
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
-from fredlib import _moved
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.version import __version__
 
@@ -47,8 +46,6 @@ _HOMES = {
     "evaluation.scores": ("Evaluation",),
     "registry": ("register",),
 }
-
-_moved.install()
 
 
 def __getattr__(name: str) -> Any:

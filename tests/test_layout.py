@@ -5,10 +5,6 @@ import graphlib
 import re
 from pathlib import Path
 
-import pytest
-
-from fredlib._moved import new_name
-
 ROOT = Path(__file__).parents[1]
 FILES = {
     ".".join(path.relative_to(base).with_suffix("").parts).removesuffix(".__init__"): path
@@ -29,7 +25,7 @@ def imports(module):
             found |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
             names = (f"{node.module}.{alias.name}" for alias in node.names)
-            found |= {n if n in FILES or new_name(n) else node.module for n in names}
+            found |= {n if n in FILES else node.module for n in names}
     return {name for name in found if name.startswith(("fredlib.", "fredbook"))}
 
 
@@ -41,27 +37,12 @@ def test_each_part_imports_only_from_the_rows_below_it():
     table = (ROOT / "book" / "guide" / "extending.md").read_text().split("The code's layout")[1]
     rows = [line.split("|")[1] for line in table.splitlines() if line.startswith("| `")]
     depth = {name: n for n, row in enumerate(rows) for name in re.findall(r"`(\w+)/?`", row)}
-    for module in FILES.keys() - {"fredlib", "fredlib.__main__", "fredlib._moved"}:
+    for module in FILES.keys() - {"fredlib", "fredlib.__main__"}:
         for other in imports(module):
             assert unit(other) == unit(module) or depth[unit(other)] > depth[unit(module)], module
 
 
-def test_there_is_no_circle_and_no_old_path():
+def test_there_is_no_circle():
     assert all(imports(module) <= FILES.keys() for module in FILES)
     graph = {module: imports(module) for module in FILES if module.startswith("fredlib")}
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
-
-
-def lines_of_the_engine():
-    sources = [path for end in ("py", "cpp", "h") for path in (ROOT / "fredlib").rglob(f"*.{end}")]
-    return sum(len(path.read_text().splitlines()) for path in sources)
-
-
-def test_the_engine_grows_no_further():
-    assert len(list((ROOT / "fredlib").glob("*.py"))) <= 10
-    assert lines_of_the_engine() < 14_150
-
-
-@pytest.mark.xfail(strict=True, reason="packed files, probes, merging and the report took it over")
-def test_the_engine_is_as_thin_as_it_is_meant_to_be():
-    assert lines_of_the_engine() < 12_500

@@ -37,7 +37,7 @@ class KLTrace(Study):
         return [{"loss": "elbo", "learn_kernel": False, "steps": self.marks[-1], **self.options}]
 
     def run(self, workspace: Workspace) -> Json:
-        from fredbook.bounds import ExactGP
+        from fredlib.bounds import ExactGP
 
         results: Json = {"kl": [], "error": [], "floor": []}
         for seed in range(self.seeds):
@@ -88,7 +88,7 @@ class SphereKL(Study):
     draws: int = 10
 
     def run(self, workspace: Workspace) -> Json:
-        from fredbook import bounds
+        from fredlib import bounds
 
         kernel, found = unit_ntk(), []
         for d, n in ((d, n) for d in self.dimensions for n in self.rows):
@@ -123,7 +123,7 @@ class PointsNeeded(Study):
     seeds: int = 3
 
     def run(self, workspace: Workspace) -> Json:
-        from fredbook.bounds import points_for_kl
+        from fredlib.bounds import points_for_kl
         from fredlib.gp.kernels import make_kernel
 
         def needed(rows: int, seed: int) -> int:

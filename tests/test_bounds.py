@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from torch.distributions import MultivariateNormal, kl_divergence
 
-from fredbook import bounds
-from fredlib import FredlibError
+from fredlib import FredlibError, bounds
 from fredlib.gp.kernels import gram, make_kernel
 from fredlib.runtime.randomness import stream
 
