@@ -15,9 +15,10 @@ import torch
 from fredlib.data import Dataset, load_dataset, tables
 from fredlib.distillation import distill
 from fredlib.distilled import Distilled, as_distilled
-from fredlib.evaluation import Protocol, evaluate, score_full_data, seconds_for
 from fredlib.evaluation.held_out import with_classes_of
+from fredlib.evaluation.protocol import Protocol
 from fredlib.evaluation.scores import Evaluation, Score, difference, spread
+from fredlib.evaluation.scoring import evaluate, model_for, score_full_data
 from fredlib.networks.training import ADAPTIVE
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.files import PathLike
@@ -229,10 +230,10 @@ def compare(
     fewer, subset = dataclasses.replace(protocol, networks=FULL_DATA_NETWORKS), sets[RIVALS[0]][0]
     if protocol.optimizer in ADAPTIVE:  # the full data take SGD, which needs the set's own rate
         fewer = dataclasses.replace(fewer, optimizer=None, lr=None)
-    seconds = seconds_for(subset, fewer, hardware, len(data.test), len(data.train)) + sum(
-        len(job) * seconds_for(job[0][0], Protocol.resolve(job[0][1]), hardware, len(data.test))
-        for job in jobs.values()
-    )
+    seconds = model_for(subset, fewer, hardware).seconds(len(data.test), len(data.train))
+    for job in jobs.values():
+        model = model_for(job[0][0], Protocol.resolve(job[0][1]), hardware)
+        seconds += len(job) * model.seconds(len(data.test))
     hint = "" if protocol.protocol == "quick" else "; under the quick protocol it is shorter"
     logger.warning("The report will take about %.0f min%s.", max(1, seconds / 60), hint)
     found: dict[str, dict[str, Evaluation]] = {}

@@ -17,7 +17,7 @@ def test_training_equals_the_official_schedule_in_torch_optim():
     x, y = torch.randn(9, 1, 8, 8, dtype=torch.float64), torch.arange(9) % 3
     start = nn.utils.parameters_to_vector(module.parameters()).detach()
     trainer = Trainer(FastConvNet(module, x.device), start, Augmentation(()), 0.01, 0.9, 5e-4)
-    evaluation._train(trainer, x, y, epochs, seed=0, label="", saved=Checkpoint(None, {}))
+    evaluation.training._train(trainer, x, y, epochs, seed=0, label="", saved=Checkpoint(None, {}))
     for lr, count in ((0.01, epochs // 2 + 2), (0.001, epochs // 2 - 1)):
         optimizer = torch.optim.SGD(module.parameters(), lr, momentum=0.9, weight_decay=5e-4)
         for _ in range(count):

@@ -1,0 +1,85 @@
+"""Scoring by neural networks, which is the papers' protocol."""
+
+import dataclasses
+import logging
+import timeit
+from collections.abc import Iterator
+
+import torch
+
+from fredlib.data import Dataset, Split
+from fredlib.distilled import Distilled
+from fredlib.evaluation.model import Model
+from fredlib.evaluation.scores import Score
+from fredlib.evaluation.training import (
+    fresh_trainer,
+    trained_network,
+    trained_on_split,
+    trained_together,
+    training_set,
+)
+from fredlib.networks.training import Trainer
+from fredlib.runtime import processes
+from fredlib.runtime.files import PathLike
+from fredlib.runtime.settings import Json
+
+logger = logging.getLogger(__name__)
+
+
+class Networks(Model):
+    """Networks that train by the set's recipe, under the protocol's overrides."""
+
+    def scores(
+        self, test: Split, first: int = 0, checkpoint: PathLike | None = None
+    ) -> Iterator[Score]:
+        small, protocol, hardware = self.distilled, self.protocol, self.hardware
+        if checkpoint is None:
+            trainers = trained_together(small, protocol, hardware, first)
+            if trainers:
+                return (score_on(trainer, small, test) for trainer in trainers)
+
+        def score(number: int) -> Score:
+            own_checkpoint = checkpoint if number == first else None
+            trainer = trained_network(small, protocol, hardware, number, own_checkpoint)
+            return score_on(trainer, small, test)
+
+        return processes.each(score, self.numbers(first))
+
+    def scores_of_all_data(self, data: Dataset, first: int = 0) -> Iterator[Score]:
+        def score(number: int) -> Score:
+            trainer = trained_on_split(
+                self.distilled, data.train, self.protocol, self.hardware, number
+            )
+            return score_on(trainer, self.distilled, data.test)
+
+        return processes.each(score, self.numbers(first))
+
+    def settings(self) -> Json:
+        recipe = self.protocol.recipe_for(self.distilled)
+        return dataclasses.replace(self.protocol, **recipe).as_json()
+
+    def seconds(self, tested: int, all_data: int = 0) -> float:
+        assert self.protocol.epochs
+        x, y, _ = training_set(self.distilled, None, self.hardware)
+        per_epoch = min(all_data, Trainer.batch) if all_data else len(x)
+        some = torch.arange(min(per_epoch, 64)) % len(x)
+        trainer, _ = fresh_trainer(self.distilled, self.protocol, self.hardware, 0)
+
+        def update() -> None:
+            trainer.network.gradient(trainer.weights, x[some], y[some]).cpu()
+
+        per_example = min(timeit.repeat(update, number=1, repeat=3)) / len(some)
+        examples = self.protocol.epochs * per_epoch + tested // 3  # a test costs a third as much
+        return per_example * examples * len(self.numbers())
+
+
+def score_on(trainer: Trainer, distilled: Distilled, test: Split) -> Score:
+    """The score of a network that was trained on `distilled`."""
+    if not trainer.weights.isfinite().all():
+        logger.warning("A network diverged; its learning rate may be too large.")
+    network, normalise = trainer.network, distilled.normalisation.to(trainer.network.device)
+    batches = (normalise(batch.to(network.device)) for batch in test.x.split(512))
+    outputs = torch.cat([network.logits(trainer.weights, batch) for batch in batches]).cpu()
+    if distilled.fit is not None and distilled.is_regression:
+        outputs = distilled.fit.in_units(outputs)
+    return Score.of(outputs, test.y)

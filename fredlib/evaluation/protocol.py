@@ -1,0 +1,94 @@
+"""The settings of an evaluation: which model is trained on a set, how, and how many times."""
+
+import dataclasses
+import logging
+from dataclasses import dataclass
+
+from torch import nn
+
+from fredlib.distilled import Distilled
+from fredlib.networks import NETWORKS
+from fredlib.networks.network import is_pretrained
+from fredlib.networks.training import ADAPTIVE
+from fredlib.runtime.errors import FredlibError, unknown
+from fredlib.runtime.settings import Json, Settings, setting
+
+#: Raise this when results change, so that records made by the old code stop matching.
+REVISION = 1
+#: name -> (networks, epochs)
+PROTOCOLS = {"standard": (5, 1000), "short": (3, 300), "quick": (2, 20)}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol(Settings):
+    """How a set is scored. What is left at `None` comes from the protocol's name or the file."""
+
+    protocol: str = setting(
+        "standard",
+        "standard: 5 networks, 1,000 epochs; short: 3 and 300; quick: 2 and 20",
+        choices=PROTOCOLS,
+    )
+    networks: int | None = setting(None, "how many networks to train", at_least=1)
+    epochs: int | None = setting(None, "epochs for each network", at_least=1)
+    network: str | nn.Module | None = setting(None, "the network to train", choices=NETWORKS)
+    width: int | None = setting(None, "its channels per layer", at_least=1)
+    depth: int | None = setting(None, "its blocks", at_least=1)
+    lr: float | None = setting(None, "its learning rate", above=0)
+    augment: str | None = setting(None, "dsa, none, or families such as crop,scale")
+    seed: int = setting(0, "seed of the networks and their batches", at_least=0)
+    model: str | None = setting(
+        None, "gp scores the set's own kernel model (default: network)", choices=("network", "gp")
+    )
+    optimizer: str | None = setting(
+        None,
+        "sgd: the papers' schedule; the others keep a constant rate, so give an lr such as 0.001",
+        choices=("sgd", *ADAPTIVE),
+    )
+    batch: int | None = setting(None, "examples per update (default: 256)", at_least=2)
+    keep_weights: bool | None = setting(
+        None, "train your own module from the weights it has (default: if they are pretrained)"
+    )
+    backbone: str | nn.Module | None = setting(
+        None, "fit a linear probe on this frozen timm model; from Python also your own nn.Module"
+    )
+    labels: str | None = setting(
+        None,
+        "for fitted labels: cross-entropy on soft (the default) or hard ones, or squared error on "
+        "the means",
+        choices=("soft", "hard", "means"),
+    )
+
+    @classmethod
+    def resolve(cls, options: Json) -> "Protocol":
+        """Validate `options`, and fill in the counts that the protocol's name implies."""
+        for name in options:
+            if name not in cls.names():
+                raise unknown("option", name, cls.names())
+        given = cls.from_options(options)
+        if given.backbone is not None and given.network is not None:
+            raise FredlibError("give network or backbone, not both")
+        own = given.network
+        if given.keep_weights is None and isinstance(own, nn.Module) and is_pretrained(own):
+            logger.warning(
+                "The network looks pretrained, so its weights are kept; see keep_weights."
+            )
+            given = dataclasses.replace(given, keep_weights=True)
+        networks, epochs = PROTOCOLS[given.protocol]
+        return dataclasses.replace(
+            given, networks=given.networks or networks, epochs=given.epochs or epochs
+        )
+
+    def recipe_for(self, distilled: Distilled) -> Json:
+        """The file's recipe under these overrides. Another network starts from its own sizes."""
+        recipe = dict(distilled.recipe)
+        if self.network is not None:
+            recipe.update(width=None, depth=None)
+        elif recipe["network"].startswith("module:"):
+            raise FredlibError(
+                f"this set was distilled with your own network ({recipe['network']}), which a file "
+                "cannot hold; pass it again as network=..., or name one such as convnet"
+            )
+        names = ("network", "width", "depth", "lr", "augment", "optimizer", "labels")
+        return recipe | {n: getattr(self, n) for n in names if getattr(self, n) is not None}
