@@ -26,6 +26,8 @@ def imports(module):
         elif isinstance(node, ast.ImportFrom):
             names = (f"{node.module}.{alias.name}" for alias in node.names)
             found |= {n if n in FILES else node.module for n in names}
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+            found |= {name.value for name in node.args if isinstance(name, ast.Constant)}
     return {name for name in found if name.startswith(("fredlib.", "fredbook"))}
 
 
@@ -44,5 +46,5 @@ def test_each_part_imports_only_from_the_rows_below_it():
 
 def test_there_is_no_circle():
     assert all(imports(module) <= FILES.keys() for module in FILES)
-    graph = {module: imports(module) for module in FILES if module.startswith("fredlib")}
+    graph = {module: imports(module) for module in FILES}
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)

@@ -45,7 +45,7 @@ def run(
     if archive:
         queue.check_archive_path(archive, listed)
     while True:
-        todo = queue.to_do(listed, records)
+        todo = records.to_do(listed)
         print(_forecast(listed, todo, records, elsewhere), flush=True)
         if dry_run:
             print(*(f"{experiment.name()}\n" for experiment in todo), sep="", end="")
@@ -55,7 +55,7 @@ def run(
         if outcome.failed or outcome.waiting or not todo:
             break
         listed = expand()  # a chapter may define further experiments from these results
-        if not queue.to_do(listed, records):
+        if not records.to_do(listed):
             break
     if archive:
         queue.write_archive(listed, records, archive)

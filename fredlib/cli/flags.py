@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from fredlib.cli import commands
-from fredlib.cli.parser import SOURCE_HELP
 from fredlib.data import SOURCES
 from fredlib.distillation.plan import option_owners
 from fredlib.distilled.exports import FORMATS
 from fredlib.evaluation import PROTOCOLS, Protocol
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Settings, accepted_types
+
+SOURCE_HELP = "a folder of class folders; a .npz, .csv, .xlsx or .parquet file; or one of"
 
 
 def _distill(sub: argparse.ArgumentParser) -> None:

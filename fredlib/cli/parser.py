@@ -1,7 +1,6 @@
 """The program's parser. A command's flags are added only when that command is asked for."""
 
 import argparse
-import importlib
 import textwrap
 from collections.abc import Collection
 from importlib.metadata import entry_points
@@ -17,7 +16,6 @@ SUMMARIES = {
     "merge": "Join several distilled sets into one file.",
     "import": "Convert a set that other code has saved, so that evaluate can score it.",
 }
-SOURCE_HELP = "a folder of class folders; a .npz, .csv, .xlsx or .parquet file; or one of"
 #: Other packages add commands here. Each names a module with `SUMMARY` and `add_arguments(parser)`.
 GROUP = "fredlib.commands"
 
@@ -55,5 +53,7 @@ def build_parsers(only: Collection[str] | None = None) -> dict[str, argparse.Arg
         if name in added:
             added[name].add_arguments(command)
         else:
-            importlib.import_module("fredlib.cli.flags").ADDERS[name](command)
+            from fredlib.cli.flags import ADDERS  # it imports PyTorch
+
+            ADDERS[name](command)
     return {"fredlib": parser, **choices.choices}

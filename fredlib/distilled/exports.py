@@ -19,7 +19,7 @@ from fredlib.runtime.files import already_exists, creating, replacing_folder
 from fredlib.runtime.settings import Json
 
 if TYPE_CHECKING:
-    from fredlib.distilled import Distilled
+    from fredlib.distilled.small import Distilled
 
 #: Describes an exported folder, and lists its files so that only such a folder is ever replaced.
 MANIFEST = "fredlib.json"

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import torch
 
-from fredlib.distilled import Distilled, as_distilled
 from fredlib.distilled.forms import Merged, MergedSettings, describe
+from fredlib.distilled.loading import as_distilled
+from fredlib.distilled.small import Distilled
 from fredlib.problem import Layout
 from fredlib.runtime.checkpoint import prefixed
 from fredlib.runtime.errors import FredlibError

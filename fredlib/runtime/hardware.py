@@ -1,12 +1,17 @@
 """Where and in which precision a computation runs."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import torch
 
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.settings import Settings, setting
+
+_default_device: ContextVar[str | None] = ContextVar("default_device", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +31,7 @@ class Hardware(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.device == "auto":
-            found = os.environ.get("FREDLIB_DEVICE") or (torch.cuda.is_available() and "cuda")
-            object.__setattr__(self, "device", found or "cpu")
+            object.__setattr__(self, "device", _automatic_device())
 
     @classmethod
     def of(cls, device: str | torch.device | None, engine: str | None = None) -> "Hardware":
@@ -47,6 +51,23 @@ class Hardware(Settings):
     def uses_bfloat16(self) -> bool:
         """Whether convolutions may run in bfloat16."""
         return self.engine == "fast" and has_bfloat16(self.torch_device())
+
+
+@contextmanager
+def default_device(device: str | torch.device | None) -> Iterator[None]:
+    """Within this block, `device="auto"` means this device."""
+    token = _default_device.set(Hardware.of(device).device)
+    try:
+        yield
+    finally:
+        _default_device.reset(token)
+
+
+def _automatic_device() -> str:
+    chosen = _default_device.get() or os.environ.get("FREDLIB_DEVICE")
+    if chosen:
+        return chosen
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -1,12 +1,11 @@
-"""Settings in, records out. A new kind of experiment is one class and one line in `KINDS`."""
+"""Settings in, records out. A new kind of experiment is one class and one line in `kinds.py`."""
 
 from fredbook.experiments.controls import EightBitPixels, WebPImages
-from fredbook.experiments.gp import GP_KINDS
 from fredbook.experiments.gradients import EngineGap, GradientSpectrum
+from fredbook.experiments.kinds import KINDS, from_spec
 from fredbook.experiments.machine import (
     AgainstRelease,
     Benchmark,
-    CudaTests,
     DecodingCosts,
     Growth,
     Operations,
@@ -14,7 +13,8 @@ from fredbook.experiments.machine import (
     StepTimes,
 )
 from fredbook.experiments.profiles import Profile
-from fredbook.experiments.records import Experiment, Record, Records, Workspace
+from fredbook.experiments.recorder import Records
+from fredbook.experiments.records import Experiment, Record, Workspace
 from fredbook.experiments.robustness import Robustness
 from fredbook.experiments.seeds import over_seeds, seed_means
 from fredbook.experiments.spectra import PrincipalComponents, Spectrum, spectra_of
@@ -22,17 +22,14 @@ from fredbook.experiments.stretches import Stretch, StretchTrial
 from fredbook.experiments.trials import (
     Distillation,
     FullData,
-    Sizes,
     Trial,
     distilled_set,
     recorded_comparison,
 )
 from fredbook.experiments.unkept import UnkeptTrials
-from fredbook.experiments.uses import USE_KINDS
-from fredlib.runtime.errors import FredlibError, unknown
-from fredlib.runtime.settings import Json
 
 __all__ = [
+    "KINDS",
     "AgainstRelease",
     "Benchmark",
     "DecodingCosts",
@@ -59,48 +56,9 @@ __all__ = [
     "WebPImages",
     "Workspace",
     "distilled_set",
+    "from_spec",
     "over_seeds",
     "recorded_comparison",
     "seed_means",
     "spectra_of",
 ]
-
-KINDS: list[type[Experiment]] = [
-    Distillation,
-    Trial,
-    FullData,
-    Sizes,
-    UnkeptTrials,
-    Stretch,
-    StretchTrial,
-    Robustness,
-    EightBitPixels,
-    WebPImages,
-    GradientSpectrum,
-    EngineGap,
-    *GP_KINDS,
-    *USE_KINDS,
-    Spectrum,
-    PrincipalComponents,
-    Benchmark,
-    StepCosts,
-    StepTimes,
-    DecodingCosts,
-    Growth,
-    AgainstRelease,
-    Operations,
-    CudaTests,
-]
-
-
-def from_spec(spec: Json) -> Experiment:
-    """Build the experiment that `{"kind": ..., **arguments}` describes."""
-    kinds = {kind.kind: kind for kind in KINDS}
-    if not isinstance(spec, dict) or spec.get("kind") not in kinds:
-        raise unknown(
-            "kind of experiment", spec.get("kind") if isinstance(spec, dict) else spec, kinds
-        )
-    try:
-        return kinds[spec["kind"]](**{name: spec[name] for name in spec if name != "kind"})
-    except TypeError as error:
-        raise FredlibError(f"bad arguments for a {spec['kind']}: {error}") from error

@@ -16,7 +16,8 @@ import yaml
 
 from fredbook.experiments.gp import PapersCoresets, PapersLD
 from fredbook.experiments.paper_tables import LETTERED, UNSEEN
-from fredbook.experiments.records import Experiment, Records
+from fredbook.experiments.recorder import Records
+from fredbook.experiments.records import Experiment
 from fredbook.experiments.trials import Distillation, Trial
 from fredlib.distillation.presets import find_preset
 from fredlib.runtime.settings import Json

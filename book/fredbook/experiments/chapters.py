@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fredbook.experiments import Experiment, from_spec
 from fredbook.experiments.provenance import checkout
-from fredbook.experiments.records import LISTING, Records
+from fredbook.experiments.recorder import LISTING, Records
 from fredlib.runtime.errors import FredlibError
 
 

@@ -2,23 +2,26 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from fredbook.benchmark import training_rate
-from fredbook.experiments import costs, queue
-from fredbook.experiments.records import Experiment, Records
+from fredbook.experiments import costs
+from fredbook.experiments.records import Experiment
 from fredbook.experiments.sources import load_source
 from fredlib.data import SOURCES, is_named
 from fredlib.data.named import data_root
 from fredlib.runtime import progress
 from fredlib.runtime.errors import FredlibError
 
+if TYPE_CHECKING:
+    from fredbook.experiments.recorder import Records
 
-def compute(experiments: list[Experiment], records: Records) -> None:
+
+def compute(experiments: list[Experiment], records: "Records") -> None:
     """Make the records that are missing. If none is, nothing is printed."""
-    if not (todo := queue.to_do(experiments, records)):
+    if not (todo := records.to_do(experiments)):
         return
     sources = list(dict.fromkeys(each for job in todo for each in _sources(job.settings())))
     names = ", ".join(dict.fromkeys(name for name, _ in sources))
@@ -36,7 +39,7 @@ def compute(experiments: list[Experiment], records: Records) -> None:
             bar.update()
 
 
-def _time(todo: list[Experiment], records: Records) -> str:
+def _time(todo: list[Experiment], records: "Records") -> str:
     if records.profile.name == "quick":
         return "At the quick profile each takes seconds."
     cost = costs.estimate(todo)

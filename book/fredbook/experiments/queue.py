@@ -39,17 +39,6 @@ def read_list(source: str) -> list[Experiment]:
     return [from_spec(spec) for spec in (specs if isinstance(specs, list) else [specs])]
 
 
-def to_do(experiments: list[Experiment], records: Records) -> list[Experiment]:
-    """Those without a record, each once and after what it needs."""
-    found: dict[str, Experiment] = {}
-    for experiment in experiments:
-        if not records.find(experiment):
-            found |= {
-                each.name(): each for each in (*to_do(experiment.needs(), records), experiment)
-            }
-    return list(found.values())
-
-
 def work_through(
     experiments: list[Experiment],
     records: Records,
@@ -65,17 +54,17 @@ def work_through(
     from fredbook.experiments import jobs  # submitit needs a Unix, and the rest of fredlib does not
 
     deadline = time.monotonic() + 60 * (math.inf if minutes is None else minutes)
-    todo = to_do(experiments, records)
+    todo = records.to_do(experiments)
     if slurm is None:
         ended = jobs.run_locally(todo, records, deadline, workers or 1)
     else:
         ended = jobs.run_on_slurm(todo, records, deadline, workers, slurm) if todo else {}
     if records.mode == "publish":
-        for experiment in to_do(todo, records):
+        for experiment in records.to_do(todo):
             records.shelve(experiment)
     outcome = Outcome()
     for experiment in experiments:
-        causes = [each.name() for each in to_do([experiment], records)]
+        causes = [each.name() for each in records.to_do([experiment])]
         if not causes:
             outcome.finished.append(experiment)
         elif failed := [name for name in causes if name in ended]:

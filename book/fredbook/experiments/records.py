@@ -3,35 +3,25 @@
 import json
 import os
 import re
-import shlex
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from filelock import FileLock, Timeout
 
-from fredbook.experiments.profiles import Profile
 from fredbook.experiments.provenance import checkout
-from fredbook.experiments.sittings import UNKNOWN, read_sittings, sitting, total
+from fredbook.experiments.sittings import UNKNOWN, total
 from fredbook.experiments.sources import load_source
 from fredlib.data import Dataset
-from fredlib.runtime.errors import FredlibError, unknown
-from fredlib.runtime.files import replacing_folder, write_bytes, write_json
+from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.files import write_json
 from fredlib.runtime.settings import Json, fingerprint
 
-RECORD_FORMAT = 1
-#: What `$FREDLIB_RECORDS` can say about a record that the book lacks.
-MODES = {
-    "local": "compute it into runs/",
-    "require": "stop with the command that makes it",
-    "publish": "compute it into book/results/",
-}
-#: If this variable names a file, experiments are only listed there, and none is computed.
-LISTING = "FREDLIB_LISTING"
+if TYPE_CHECKING:
+    from fredbook.experiments.recorder import Records
 
 
 def published_folder() -> Path:
@@ -47,10 +37,6 @@ def runs_folder() -> Path:
 def work_folder(experiment: "Experiment") -> Path:
     """Where an unfinished experiment keeps its checkpoints and the log of its sittings."""
     return runs_folder() / "work" / experiment.name()
-
-
-def _shelf(experiment: "Experiment") -> Path:
-    return published_folder() / "unfinished" / experiment.name()
 
 
 @dataclass
@@ -153,6 +139,8 @@ class Record:
     settings: Json
     results: Json
     provenance: Json
+    #: Runs the experiment again, for a file with this suffix that is absent. `Records` sets it.
+    make_again: Callable[[str], "Record"] | None = field(default=None, compare=False)
 
     @classmethod
     def read(cls, path: Path) -> "Record":
@@ -188,131 +176,17 @@ class Record:
         return total(self.sittings, "seconds")
 
     def file(self, suffix: str) -> Path:
-        """A file that the experiment attached."""
-        return self.path.with_suffix(suffix)
+        """A file that the experiment attached. One that the book does not ship is made again."""
+        return self.with_file(suffix).path.with_suffix(suffix)
 
-
-class Records:
-    """`Records(profile)(experiment)` returns the book's record, or else runs the experiment.
-
-    With `rerun`, and always at the `quick` profile, each experiment is computed afresh, once.
-    """
-
-    def __init__(
-        self,
-        profile: str = "laptop",
-        rerun: bool = False,
-        device: str | None = None,
-        mode: str | None = None,
-    ) -> None:
-        if not isinstance(rerun, bool):  # papermill passes `-p rerun false` as text
-            raise FredlibError(f"rerun must be True or False, not {rerun!r}")
-        self.profile, self.device = Profile(profile), device
-        self.rerun = rerun or profile == "quick"
-        self.mode = mode or os.environ.get("FREDLIB_RECORDS") or "local"
-        if self.mode not in MODES:
-            raise unknown("FREDLIB_RECORDS", self.mode, MODES)
-        publish = self.mode == "publish" and profile != "quick"
-        self.folder = published_folder() if publish else runs_folder() / "records"
-        self._fresh: dict[str, Record] = {}
-
-    def __call__(self, experiment: Experiment) -> Record:
-        if listing := os.environ.get(LISTING):
-            with Path(listing).open("a", encoding="utf-8") as file:
-                print(json.dumps(experiment.spec()), file=file)
-            blank = Record(self.folder / f"{experiment.name()}.json", experiment.settings(), {}, {})
-            return Records(mode="local").find(experiment) or blank
-        if record := self.find(experiment):
-            return record
-        if self.mode == "require" and not self.rerun:
-            spec = json.dumps(experiment.spec())
-            raise FredlibError(
-                f"the book has no record {experiment.name()}; make it with\n"
-                f"  fredlib run --publish {shlex.quote(spec)}"
-            )
-        for needed in experiment.needs():
-            self(needed)
-        lock = self.lock(experiment)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            self.assist(experiment)
-            lock.acquire()
-        try:
-            return self.find(experiment) or self._compute(experiment)
-        finally:
-            lock.release()
-
-    def all(self, experiments: Any) -> Any:
-        """The records of all the experiments in nested dicts, lists and tuples, nested alike.
-
-        If any must be computed, it first says how many and for how long, and checks their data.
-        """
-        from fredbook.experiments import forecast  # it imports every kind of experiment
-
-        if not os.environ.get(LISTING) and (self.rerun or self.mode != "require"):
-            asked: list[Experiment] = []
-            each_experiment(experiments, asked.append)
-            forecast.compute(asked, self)
-        return each_experiment(experiments, self)
-
-    def find(self, experiment: Experiment) -> Record | None:
-        """The record, if it can be had without computing."""
-        name = experiment.name()
-        if self.rerun or name in self._fresh:
-            return self._fresh.get(name)
-        folders = [published_folder()] + ([self.folder] if self.mode == "local" else [])
-        paths = (folder / f"{name}.json" for folder in folders)
-        return next((Record.read(path) for path in paths if path.exists()), None)
-
-    def lock(self, experiment: Experiment) -> FileLock:
-        """Held while the experiment runs, so that two workers never both run it."""
-        path = runs_folder() / "work" / f"{experiment.name()}.lock"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return FileLock(path)
-
-    def assist(self, experiment: Experiment) -> None:
-        """Compute those parts of a running experiment that no other process has taken."""
-        workspace = Workspace(work_folder(experiment), self)
-        for number in range(experiment.part_count()):
-            with suppress(Timeout), workspace.part_lock(number).acquire(blocking=False):
-                # In this order, because a run writes its record before it deletes its parts.
-                if not workspace.part_file(number).exists() and not self.find(experiment):
-                    with sitting(workspace.folder, self.device):
-                        results = experiment.run_part(workspace, number)
-                        write_json(workspace.part_file(number), results)
-
-    def shelve(self, experiment: Experiment) -> None:
-        """Copy an unfinished run into the book's results, so that it can go on anywhere."""
-        if work_folder(experiment).exists():
-            with replacing_folder(_shelf(experiment)) as new:
-                partial = shutil.ignore_patterns(".*")
-                shutil.copytree(work_folder(experiment), new, ignore=partial, dirs_exist_ok=True)
-
-    def _compute(self, experiment: Experiment) -> Record:
-        name, workspace = experiment.name(), Workspace(work_folder(experiment), self)
-        if not (self.rerun or workspace.folder.exists()) and _shelf(experiment).exists():
-            shutil.copytree(_shelf(experiment), workspace.folder)
-        with sitting(workspace.folder, "cpu" if experiment.on_cpu else self.device):
-            results = experiment.run(workspace)
-        sittings = read_sittings(workspace.folder)
-        made = sittings[-1] | {
-            "data_checksums": workspace.checksums,
-            "seconds": total(sittings, "seconds"),
-            "cpu_seconds": total(sittings, "cpu_seconds"),
-            "resumed": len(sittings) > 1,
-            "sittings": sittings,
-        }
-        path = self.folder / f"{name}.json"
-        for suffix, content in workspace.attachments.items():
-            write_bytes(path.with_suffix(suffix), content)
-        parts = {"settings": experiment.settings(), "results": results, "provenance": made}
-        write_json(path, {"format": RECORD_FORMAT, "kind": experiment.kind, **parts})
-        shutil.rmtree(workspace.folder, ignore_errors=True)
-        if self.folder == published_folder():
-            shutil.rmtree(_shelf(experiment), ignore_errors=True)
-        self._fresh[name] = Record.read(path)
-        return self._fresh[name]
+    def with_file(self, suffix: str) -> "Record":
+        """This record if that file lies beside it, or else the record of a new run that has it."""
+        path = self.path.with_suffix(suffix)
+        if path.exists():
+            return self
+        if self.make_again is None:
+            raise FredlibError(f"{path} is absent; ask `Records` for its record to make it again")
+        return self.make_again(suffix)
 
 
 def each_experiment(nested: Any, function: Callable[[Experiment], Any]) -> Any:

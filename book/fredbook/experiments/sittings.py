@@ -7,11 +7,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 from fredbook.experiments.provenance import provenance
 from fredlib.runtime.files import write_json
-from fredlib.runtime.hardware import Hardware
+from fredlib.runtime.hardware import default_device
 from fredlib.runtime.settings import Json
 
 #: A killed sitting cannot sign off, so its times are written this often while it runs.
@@ -44,7 +43,7 @@ def sitting(folder: Path, device: str | None) -> Iterator[None]:
     clerk = threading.Thread(target=keep_entering, daemon=True)
     clerk.start()
     try:
-        with patch.dict(os.environ, FREDLIB_DEVICE=Hardware.of(device).device):
+        with default_device(device):
             yield
     finally:
         ended.set()

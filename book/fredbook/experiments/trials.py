@@ -3,9 +3,9 @@
 import json
 import math
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fredbook.experiments.records import Experiment, Record, Records, Workspace
+from fredbook.experiments.records import Experiment, Record, Workspace
 from fredbook.experiments.sources import holds_table, identify_data, load_source
 from fredlib import evaluation
 from fredlib.data import Dataset
@@ -24,6 +24,9 @@ from fredlib.evaluation.scores import Evaluation, Score
 from fredlib.losses.elbo import AUTOENCODER_OPTIONS, ElboSettings
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
+
+if TYPE_CHECKING:
+    from fredbook.experiments.recorder import Records
 
 #: A running distillation's file in its working folder.
 CHECKPOINT = "checkpoint.safetensors"
@@ -132,6 +135,7 @@ class Distillation(Experiment):
 
 def distilled_set(record: Record) -> Distilled:
     """The set of a `Distillation`'s record, with its loss curve."""
+    record = record.with_file(".safetensors")
     small = load_distilled(record.file(".safetensors"))
     small.losses.extend(json.loads(record.file(".losses").read_bytes()))
     return small
@@ -181,9 +185,6 @@ class Trial(Experiment):
         """The score of one network."""
         made, data, small, _ = self._inputs(workspace)
         checksum = made["set_checksum"]
-        earlier = workspace.folder / f"{checksum}.json"  # as runs without a log of sittings left it
-        if earlier.exists() and number < len(scores := json.loads(earlier.read_bytes())):
-            return {"set_checksum": checksum, "score": scores[number]}
         hardware = Hardware.of(workspace.records.device, self.engine)
         checkpoint = workspace.folder / f"{checksum}-{number}.safetensors"
         score = next(self.scores(small, data, self.protocol, hardware, number, checkpoint))
@@ -193,7 +194,8 @@ class Trial(Experiment):
     def _inputs(self, workspace: Workspace) -> tuple[Record, Dataset, Distilled, Json]:
         """The distillation's record, its data, and the two halves of `subject`."""
         if "inputs" not in workspace.memory:
-            made, data = workspace.records(self.distillation), self.distillation.dataset(workspace)
+            made = workspace.records(self.distillation).with_file(".safetensors")
+            data = self.distillation.dataset(workspace)
             workspace.memory["inputs"] = made, data, *self.subject(distilled_set(made), data)
         return workspace.memory["inputs"]
 
@@ -250,7 +252,7 @@ class Sizes(OfDistillation):
         return sizes_of(self.distillation.dataset(workspace))
 
 
-def recorded_comparison(record: Records, run: Distillation, **protocol: Any) -> Comparison:
+def recorded_comparison(record: "Records", run: Distillation, **protocol: Any) -> Comparison:
     """The first three scores of `fredlib.compare`, from trials, with one random subset."""
     made, sizes = record(run), record(Sizes(run)).results
     subset = run.coreset("random", ipc=affordable_per_class(made["bytes"], sizes))

@@ -15,7 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 import fredlib
 from fredbook.experiments import Distillation, Records, Trial, costs, distilled_set, jobs
 from fredbook.experiments.paper_tables import paper_tables
-from fredbook.experiments.queue import read_list, to_do, work_through
+from fredbook.experiments.queue import read_list, work_through
 from fredlib.cli import main
 from fredlib.distillation.presets import presets
 from fredlib.networks.fast import winograd
@@ -192,7 +192,7 @@ def test_every_table_has_an_estimate_without_its_data():
     tables = paper_tables()
     assert len(tables["fred-table-9"].experiments()) == len(presets())
     for table in tables.values():
-        cost = costs.estimate(to_do(table.experiments(), Records()))
+        cost = costs.estimate(Records().to_do(table.experiments()))
         assert cost.flop > 0 and cost.unknown == 0
     assert not Path(os.environ["FREDLIB_DATA"]).exists()
 

@@ -45,6 +45,19 @@ def test_a_missing_record_gives_a_command_that_makes_it():
     assert len(Records(mode="require")(TRIAL)["accuracies"]) == 2
 
 
+@pytest.mark.parametrize("mode", ["local", "publish"])
+def test_a_set_that_the_book_does_not_ship_is_made_again(book, caplog, mode):
+    published = Records(mode="publish")(RUN)
+    published.file(".safetensors").unlink()
+    before = {path: path.read_bytes() for path in book.glob("distillation/*")}
+    with pytest.raises(FredlibError, match=r"does not ship its \.safetensors"):
+        distilled_set(Records(mode="require")(RUN))
+    assert Records(mode=mode)(TRIAL)["set_checksum"] == published["set_checksum"]
+    assert distilled_set(Records()(RUN)).checksum == published["set_checksum"]
+    assert caplog.text.count("is made again") == 1
+    assert {path: path.read_bytes() for path in book.glob("distillation/*")} == before
+
+
 def test_the_key_is_the_resolved_settings_and_the_revision(monkeypatch):
     name = TRIAL.name()
     spelt_out = Distillation("digits", **OPTIONS | {"steps": 2.0, "ipc": 1, "seed": 0})

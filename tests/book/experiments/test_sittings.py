@@ -82,7 +82,8 @@ def test_another_process_takes_the_networks_that_are_free(unbroken):
 def test_work_that_nobody_logged_is_unknown(unbroken):
     made = Records()(RUN)
     work_folder(TRIAL).mkdir(parents=True)
-    (work_folder(TRIAL) / f"{made['set_checksum']}.json").write_text(json.dumps([[50, [50] * 10]]))
+    part = {"set_checksum": made["set_checksum"], "score": [50, [50] * 10]}
+    (work_folder(TRIAL) / "part-0.json").write_text(json.dumps(part))
     record = Records()(TRIAL)
     assert record["accuracies"] == [50, *unbroken[1:]]
     assert record.seconds is None and record.sittings[0]["hardware"] is None

@@ -1,7 +1,8 @@
 import pytest
 
 from fredbook.experiments import Distillation, Records, Spectrum, Trial
-from fredbook.experiments.records import LISTING, runs_folder
+from fredbook.experiments.recorder import LISTING
+from fredbook.experiments.records import runs_folder
 from fredlib import FredlibError
 from fredlib.runtime import progress
 

@@ -2,7 +2,8 @@
 
 import dataclasses
 
-from fredbook.experiments.records import Records, Workspace
+from fredbook.experiments.recorder import Records
+from fredbook.experiments.records import Workspace
 from fredbook.experiments.trials import Trial, distilled_set
 from fredlib.evaluation.comparison import Comparison, compare
 from fredlib.evaluation.scores import Evaluation
