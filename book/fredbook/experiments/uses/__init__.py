@@ -1,11 +1,29 @@
 """The experiments on what people do with a set: their own models, probes and replay."""
 
 from fredbook.experiments.records import Experiment
+from fredbook.experiments.uses.codec import CodecInModels, CodecTrial
 from fredbook.experiments.uses.own_models import InModels, OnAllData
 from fredbook.experiments.uses.probes import Probes
 from fredbook.experiments.uses.replay import Replay
 from fredbook.experiments.uses.report import Report, recorded_report
 
-__all__ = ["InModels", "OnAllData", "Probes", "Replay", "Report", "recorded_report"]
+__all__ = [
+    "CodecInModels",
+    "CodecTrial",
+    "InModels",
+    "OnAllData",
+    "Probes",
+    "Replay",
+    "Report",
+    "recorded_report",
+]
 
-USE_KINDS: list[type[Experiment]] = [InModels, OnAllData, Probes, Replay, Report]
+USE_KINDS: list[type[Experiment]] = [
+    CodecInModels,
+    CodecTrial,
+    InModels,
+    OnAllData,
+    Probes,
+    Replay,
+    Report,
+]

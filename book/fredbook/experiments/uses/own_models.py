@@ -20,6 +20,19 @@ def _scores(small: Distilled, data: Dataset, model: str, **options: object) -> J
     return {"accuracies": found.accuracies, "balanced": found.balanced}
 
 
+def scores_in_model(
+    sets: dict[int, Distilled], data: Dataset, model: str, examples: int, updates: int
+) -> Json:
+    """One network for each seed and its set, for the epochs that give `examples` such `updates`."""
+    epochs = everyday(examples, updates)["epochs"]
+    results: Json = {"accuracies": [], "balanced": []}
+    for seed, small in sets.items():
+        found = _scores(small, data, model, networks=1, seed=seed, epochs=epochs)
+        for name, values in found.items():
+            results[name] += values
+    return results
+
+
 @dataclass(frozen=True)
 class InModels(Study):
     """Each model, trained `networks` times for about `updates` updates on a `Distillation`'s set.
@@ -53,17 +66,15 @@ class InModels(Study):
         if "data" not in workspace.memory:
             workspace.memory["data"] = run.dataset(workspace)
         data, small = workspace.memory["data"], distilled_set(workspace.records(run))
-        count, results = len(small.decode()[1]), {"accuracies": list[float](), "balanced": []}
-        for seed in range(
-            run.plan.run.seed * self.networks, (run.plan.run.seed + 1) * self.networks
-        ):
-            if self.draws:
-                ipc = count // len(data.classes)
-                small = distill(data, "pixels", "dm", ipc=ipc, steps=0, seed=seed)
-            epochs = everyday(count, self.updates)["epochs"]
-            found = _scores(small, data, self.models[number], networks=1, seed=seed, epochs=epochs)
-            results = {name: values + found[name] for name, values in results.items()}
-        return results
+        first_seed = run.plan.run.seed * self.networks
+        sets = dict.fromkeys(range(first_seed, first_seed + self.networks), small)
+        if self.draws:
+            ipc = len(small.decode()[1]) // len(data.classes)
+            sets = {
+                seed: distill(data, "pixels", "dm", ipc=ipc, steps=0, seed=seed) for seed in sets
+            }
+        examples = len(small.decode()[1])
+        return scores_in_model(sets, data, self.models[number], examples, self.updates)
 
     def run(self, workspace: Workspace) -> Json:
         return dict(zip(self.models, workspace.parts(self), strict=True))
