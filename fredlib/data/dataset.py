@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from fredlib.data.column_types import TableTypes
 from fredlib.data.mapped import concatenate
 from fredlib.data.normalisation import Normalisation
 from fredlib.data.schema import TableSchema, match
@@ -84,6 +85,12 @@ class Dataset:
     held_out: str | None = None
     #: Whether the classes, scale or split were worked out from examples that may be a user's.
     inferred: bool = False
+    #: For a table, the types of its columns.
+    types: TableTypes | None = None
+    #: (feature, offset) for each feature that is its column's value minus an offset.
+    offsets: tuple[tuple[int, float], ...] = ()
+    #: Likewise for the target of a regression.
+    label_offset: float = 0.0
 
     @classmethod
     def holding_out(cls, name: str, examples: Split, classes: tuple[str, ...]) -> "Dataset":
@@ -129,7 +136,14 @@ class Dataset:
     @property
     def schema(self) -> TableSchema:
         """Its columns, if it is a table."""
-        return TableSchema(self.label_column, self.columns, self.categories)
+        return TableSchema(
+            self.label_column,
+            self.columns,
+            self.categories,
+            self.types,
+            self.offsets,
+            self.label_offset,
+        )
 
     def with_classes(self, chosen: Sequence[str]) -> "Dataset":
         """Only these classes, by name or else by number. Their order and the scale are kept."""
