@@ -26,15 +26,17 @@ class Merged(Parameterization[MergedSettings]):
     """Part n has its tensors under `n/`. `affine[n]` takes it to the file's normalisation."""
 
     Settings = MergedSettings
+    equal_classes = False
 
     def __init__(self, settings: MergedSettings, layout: Layout, stored: dict[str, Tensor]) -> None:
         super().__init__(settings, layout, stored)
-        described = list(enumerate(settings.parts or []))
-        self.labels = [torch.arange(layout.classes)[part["classes"]] for _, part in described]
-        self.parts = [
-            restore(part, Layout(layout.shape, len(part["classes"])), under(str(n), stored))
-            for n, part in described
-        ]
+        self.parts: list[Parameterization] = []
+        #: For each part, the numbers that its classes have in the whole.
+        self.labels: list[Tensor] = []
+        for number, described in enumerate(settings.parts or []):
+            part_layout = Layout(layout.shape, len(described["classes"]))
+            self.parts.append(restore(described, part_layout, under(str(number), stored)))
+            self.labels.append(torch.tensor(described["classes"], dtype=torch.int64))
 
     @classmethod
     def start(cls, settings: MergedSettings, problem: Problem) -> Self:
@@ -44,8 +46,10 @@ class Merged(Parameterization[MergedSettings]):
         return self.decode()[0]
 
     def decode(self) -> tuple[Tensor, Tensor]:
-        affine = self.stored["affine"][(..., *[None] * len(self.layout.sides))]
-        examples, classes = [], []
+        over_sides = [1] * len(self.layout.sides)
+        affine = self.stored["affine"].reshape(len(self.parts), 2, -1, *over_sides)
+        examples = []
+        classes = []
         for part, labels, (scale, shift) in zip(self.parts, self.labels, affine, strict=True):
             x, y = part.decode()
             examples.append(x * scale + shift)
@@ -67,16 +71,25 @@ class Merged(Parameterization[MergedSettings]):
 FORMS = ChainMap[str, type[Parameterization]](PARAMETERIZATIONS, {"merged": Merged})
 
 
+def name_of(stored: Parameterization) -> str:
+    """The name under which its class is registered."""
+    return next(name for name, kind in FORMS.items() if type(stored) is kind)
+
+
+def named(form: str) -> type[Parameterization]:
+    """The class that decodes a file's `form`."""
+    if form not in FORMS:
+        refusal = unknown("parameterization", form, PARAMETERIZATIONS)
+        raise FredlibError(f"it has an {refusal}, or register the plug-in that provides it")
+    return FORMS[form]
+
+
 def describe(stored: Parameterization) -> Json:
     """The `form` and `form_settings` of a header."""
-    form = next(name for name, kind in FORMS.items() if type(stored) is kind)
-    return {"form": form, "form_settings": stored.settings.as_json()}
+    return {"form": name_of(stored), "form_settings": stored.settings.as_json()}
 
 
 def restore(header: Json, layout: Layout, tensors: dict[str, Tensor]) -> Parameterization:
     """Undo `describe`."""
-    if header["form"] not in FORMS:
-        refusal = unknown("parameterization", header["form"], PARAMETERIZATIONS)
-        raise FredlibError(f"it has an {refusal}, or register the plug-in that provides it")
-    kind = FORMS[header["form"]]
+    kind = named(header["form"])
     return kind(kind.Settings.from_options(header["form_settings"]), layout, tensors)

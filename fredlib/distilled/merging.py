@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+from torch import Tensor
 
 from fredlib.distilled.forms import Merged, MergedSettings, describe
 from fredlib.distilled.loading import as_distilled
@@ -25,45 +26,78 @@ def merge(sets: Sequence[Distilled | PathLike]) -> Distilled:
     """
     if not isinstance(sets, list | tuple) or len(sets) < 2:
         raise FredlibError("merge takes a list of at least two sets")
-    parts = list(map(as_distilled, sets))
+    parts = [as_distilled(each) for each in sets]
+    _check_mergeable(parts)
     first = parts[0]
-    for number, part in enumerate(parts, 1):
-        if part.fit is not None or part.normalisation.whitening is not None:
-            raise FredlibError(f"set {number} has fitted labels or whitening, so it cannot merge")
-        if (part.shape, part.schema) != (first.shape, first.schema):
-            raise FredlibError(
-                f"set {number} has other columns or another shape than the first: {part.shape} "
-                f"against {first.shape}"
-            )
-    each = [part.settings for part in parts]
-    settings = {n: value for n, value in each[0].items() if all(s.get(n) == value for s in each)}
-    settings |= training_marks(each)
+    settings = _shared_settings(parts) | training_marks([part.settings for part in parts])
+
     classes = list(dict.fromkeys(name for part in parts for name in part.classes))
-    places = {name: at for part in parts for name, at in _places(part).items()}
-    if "data" in settings and len(set(places.values())) == len(classes):  # one source
-        classes.sort(key=places.__getitem__)
-    if any("class_numbers" in s for s in each):
+    places: dict[str, int] = {}
+    for part in parts:
+        places |= _places_in_source(part)
+    have_one_source = "data" in settings and len(set(places.values())) == len(classes)
+    if have_one_source:
+        classes.sort(key=lambda name: places[name])
+    if any("class_numbers" in part.settings for part in parts):
         settings["class_numbers"] = [places[name] for name in classes]
-    mean, std = first.normalisation.mean, first.normalisation.std.expand(first.shape[0])
-    affine = [(p.normalisation.std / std, (p.normalisation.mean - mean) / std) for p in parts]
-    stored, described = {"affine": torch.stack(list(map(torch.stack, affine)))}, []
+
+    stored = {"affine": torch.stack([_scale_and_shift(part, first) for part in parts])}
+    described = []
     for number, part in enumerate(parts):
         stored |= prefixed(str(number), part.parameterization.stored)
-        labels = {"classes": list(map(classes.index, part.classes))}
-        described.append(describe(part.parameterization) | labels)
+        labels = [classes.index(name) for name in part.classes]
+        described.append(describe(part.parameterization) | {"classes": labels})
     whole = Merged(MergedSettings(parts=described), Layout(first.shape, len(classes)), stored)
     return Distilled(whole, tuple(classes), first.normalisation, first.recipe, settings)
 
 
-def _places(part: Distilled) -> dict[str, int]:
-    """Where its classes are in its source."""
+def _check_mergeable(parts: list[Distilled]) -> None:
+    first = parts[0]
+    for number, part in enumerate(parts, 1):
+        if part.fit is not None or part.normalisation.whitening is not None:
+            raise FredlibError(f"set {number} has fitted labels or whitening, so it cannot merge")
+        if part.shape != first.shape or part.schema != first.schema:
+            raise FredlibError(
+                f"set {number} has other columns or another shape than the first: {part.shape} "
+                f"against {first.shape}"
+            )
+
+
+def _shared_settings(parts: list[Distilled]) -> Json:
+    return {
+        name: value
+        for name, value in parts[0].settings.items()
+        if all(part.settings.get(name) == value for part in parts)
+    }
+
+
+def _places_in_source(part: Distilled) -> dict[str, int]:
+    """The number that each of its classes has in the data that it was distilled from."""
     numbers = part.settings.get("class_numbers") or range(len(part.classes))
     return dict(zip(part.classes, numbers, strict=True))
 
 
+def _scale_and_shift(part: Distilled, first: Distilled) -> Tensor:
+    """(2, C): scale * x + shift takes the part's normalised examples to the first set's space."""
+    std = first.normalisation.std.expand(first.shape[0])
+    scale = part.normalisation.std / std
+    shift = (part.normalisation.mean - first.normalisation.mean) / std
+    return torch.stack([scale, shift])
+
+
 def training_marks(each: list[Json]) -> Json:
-    """From several sets' settings, all by which `evaluate` knows their training data again."""
-    checksums = dict.fromkeys(c for s in each for c in s.get("train_checksum", "").split())
-    sample = dict.fromkeys(digest for s in each for digest in s.get("train_sample", []))
-    known = {"train_checksum": " ".join(checksums), "train_sample": list(sample)}
-    return {name: value for name, value in known.items() if value}
+    """The digests of training data in these sets' settings, joined, for a set made from them.
+
+    By these, `evaluate` notices that it is given the training data as the test data.
+    """
+    checksums = []
+    samples = []
+    for settings in each:
+        checksums += settings.get("train_checksum", "").split()
+        samples += settings.get("train_sample", [])
+    marks: Json = {}
+    if checksums:
+        marks["train_checksum"] = " ".join(dict.fromkeys(checksums))
+    if samples:
+        marks["train_sample"] = list(dict.fromkeys(samples))
+    return marks

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import html
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,35 +12,29 @@ from torch import Tensor
 
 from fredlib.data import Normalisation
 from fredlib.data.schema import TableSchema
-from fredlib.distilled import exports, forms
+from fredlib.distilled import exports, forms, pictures
+from fredlib.distilled.decoded import DecodedSet, Transform
 from fredlib.gp.fit import Fit, centred_one_hot
+from fredlib.header import HEADER_KEY, privacy_of
 from fredlib.parameterizations import Parameterization
 from fredlib.runtime.checkpoint import prefixed
+from fredlib.runtime.container import with_crc
 from fredlib.runtime.errors import FredlibError, reading
 from fredlib.runtime.files import PathLike, creating, pack_tensors
 from fredlib.runtime.settings import Json
 from fredlib.runtime.version import __version__
 
 if TYPE_CHECKING:
+    import pandas as pd
+    from PIL import Image
+
     from fredlib.gp.prediction import Prediction
 
-#: The newest that can be read. A file states the oldest that describes it.
-FORMAT_VERSION = 3
-HEADER_KEY = "fredlib"
-#: The `schema` of a private set in whose source no example could change how another was read.
-READ_BY_EXAMPLE = "by-example"
+PREDICTION_BATCH = 2048
 
 
 def _versions() -> dict[str, str]:
     return {"fredlib": __version__, "torch": str(torch.__version__)}
-
-
-class DecodedSet(torch.utils.data.TensorDataset):
-    """Examples and labels, with the names of their `classes`."""
-
-    def __init__(self, x: Tensor, y: Tensor, classes: tuple[str, ...]) -> None:
-        super().__init__(x, y)
-        self.classes = list(classes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +53,13 @@ class Distilled:
     versions: dict[str, str] = field(default_factory=_versions)
     #: The labels and kernel model of a kernel method.
     fit: Fit | None = None
+    #: Whether its file carries a checksum. A file that had none saves to the same bytes again.
+    has_crc: bool = True
+
+    @property
+    def form(self) -> str:
+        """The name of the parameterization that decodes the stored numbers."""
+        return forms.name_of(self.parameterization)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -69,13 +71,29 @@ class Distilled:
 
         Examples are on the source's scale (0-1 for images, unclipped), or with `normalised` in the
         space where they were learnt. Where labels are fitted, the class is the likeliest one; a
-        regression gives its targets instead.
+        regression gives its targets instead. A table whose values are too large and close for
+        float32 gives float64.
         """
+        x, y = self.features(normalised)
+        if normalised:
+            return x, y
+        schema = self.schema
+        if schema.offsets:
+            x = x.double() + torch.from_numpy(schema.offset_row(x.shape[1]))
+        if schema.label_offset:
+            y = y.double() + schema.label_offset
+        return x, y
+
+    def features(self, normalised: bool = False) -> tuple[Tensor, Tensor]:
+        """`decode`, with the values as a `Dataset` holds them: float32, less any offsets."""
         with torch.no_grad():
             x, y = self.parameterization.decode()
-            if self.fit is not None and self.labels is not None:
-                y = self.fit.in_units(self.labels) if self.is_regression else self.labels.argmax(1)
-            return (x.clone() if normalised else self.normalisation.invert(x)), y
+            x = x.clone() if normalised else self.normalisation.invert(x)
+            if self.fit is None or self.labels is None:
+                return x, y
+            if self.is_regression:
+                return x, self.fit.in_units(self.labels)
+            return x, self.labels.argmax(1)
 
     @property
     def is_regression(self) -> bool:
@@ -90,9 +108,7 @@ class Distilled:
     @property
     def privacy(self) -> str:
         """`"guaranteed"`, `"none"`, or `"unverified"` if one example could affect the others."""
-        if not self.settings.get("private"):
-            return "none"
-        return "guaranteed" if self.settings.get("schema") == READ_BY_EXAMPLE else "unverified"
+        return privacy_of(self.settings)
 
     @property
     def labels(self) -> Tensor | None:
@@ -106,18 +122,24 @@ class Distilled:
         return (self.labels / self.fit.temperature).softmax(1)
 
     def predict(self, x: Any) -> "Prediction":
-        """The set's own GP or ridge regression at examples `(N, *shape)`, unnormalised."""
+        """The set's own GP or ridge regression at examples `(N, *shape)` of a `Dataset`."""
         from fredlib.gp.prediction import Prediction, Predictor
 
         if self.fit is None or self.fit.model is None:
             raise FredlibError("this set holds no kernel model; those of elbo, kip and rfad do")
-        x, (points, y) = torch.as_tensor(x), self.decode(normalised=True)
+        x = torch.as_tensor(x)
         if x.shape[1:] != self.shape:
             raise FredlibError(f"examples must have shape {self.shape}, not {tuple(x.shape[1:])}")
+        for column, offset in self.schema.offsets:
+            values = x[:, column]
+            if ((values - offset).abs() < values.abs()).any():
+                raise FredlibError(f"subtract {offset} from feature {column}, as load_dataset does")
+        points, y = self.decode(normalised=True)
         labels = centred_one_hot(y, len(self.classes)) if self.labels is None else self.labels
         with reading("the set's kernel model"):  # building it at loading would be slow
             predictor = Predictor(self.fit, points, labels)
-            parts = [predictor(self.normalisation(batch.cpu())) for batch in x.split(2048)]
+            batches = x.split(PREDICTION_BATCH)
+            parts = [predictor(self.normalisation(batch.cpu())) for batch in batches]
         variances = [part.variance for part in parts if part.variance is not None]
         mean = torch.cat([part.mean for part in parts])
         return Prediction(mean, torch.cat(variances) if variances else None)
@@ -146,7 +168,7 @@ class Distilled:
         if self.fit is not None:
             header["fit"] = self.fit.header()
             tensors |= prefixed("fit", self.fit.tensors)
-        return pack_tensors(HEADER_KEY, header, tensors)
+        return pack_tensors(HEADER_KEY, with_crc(header) if self.has_crc else header, tensors)
 
     @functools.cached_property
     def checksum(self) -> str:
@@ -159,21 +181,61 @@ class Distilled:
             temporary.write_bytes(self.to_bytes())
 
     def export(self, path: PathLike, format: str | None = None, overwrite: bool = False) -> None:
-        """Write the decoded set: an `"npz"` or `"csv"` file, or a `"png"` or `"pt"` folder."""
+        """Write the decoded set: an npz, csv or parquet file, or a png or pt folder.
+
+        Without a `format`, the ending decides, and a path without one becomes a png folder.
+        """
         exports.export(self, Path(path).expanduser(), format, overwrite)
 
-    def as_dataset(self, normalised: bool = False, soft: bool = False) -> "DecodedSet":
-        """A torch Dataset of (example, class), or with `soft` of (example, probabilities)."""
-        x, y = self.decode(normalised)
-        labels = self.soft_labels() if soft else y
-        if labels is None:
+    def as_dataset(
+        self, normalised: bool = False, soft: bool = False, transform: Transform | None = None
+    ) -> DecodedSet:
+        """A torch Dataset of (example, class), or with `soft` of (example, probabilities).
+
+        As in torchvision, it has `classes`, `class_to_idx` and `targets`. `transform` gets each
+        example as a float32 tensor `(C, *sides)`, every time that it is read.
+        """
+        if transform is not None and not callable(transform):
+            raise FredlibError(f"transform must be a function, not a {type(transform).__name__}")
+        probabilities = self.soft_labels() if soft else None
+        if soft and probabilities is None:
             raise FredlibError("this set has no soft labels")
-        return DecodedSet(x, labels, self.classes)
+        x, y = self.decode(normalised)
+        return DecodedSet(x, y, self.classes, transform, probabilities)
+
+    def to_frame(self, soft: bool = False) -> "pd.DataFrame":
+        """A table's rows, with the source's columns, order and types.
+
+        With `soft`, any class probabilities stand before the label, as `p(class)`.
+        """
+        if len(self.shape) != 1:
+            raise FredlibError(f"only a table has columns; these examples have shape {self.shape}")
+        schema = self.schema
+        frame = schema.to_frame(*self.features(), self.classes)
+        probabilities = self.soft_labels() if soft else None
+        if probabilities is not None:
+            label_at = schema.types.label_position if schema.types else frame.shape[1] - 1
+            for number, name in enumerate(self.classes):
+                values = probabilities[:, number].numpy()
+                frame.insert(label_at + number, f"p({name})", values, allow_duplicates=True)
+        return frame
+
+    def picture(self, rows: int = 20, columns: int = 10) -> "Image.Image":
+        """A PIL image with a named row for each of the first classes, and their first examples."""
+        return pictures.picture(self, rows, columns)
 
     def __repr__(self) -> str:
+        count = len(self.decode(normalised=True)[1])
+        task = "regression" if self.is_regression else f"{len(self.classes)} classes"
         privacy = "" if self.privacy == "none" else f", privacy {self.privacy}"
         return (
-            f"Distilled({len(self.decode(normalised=True)[1]):,} examples of shape {self.shape} "
-            f"in {self.numbers():,} numbers, "
-            f"{'regression' if self.is_regression else f'{len(self.classes)} classes'}{privacy})"
+            f"Distilled({count:,} examples of shape {self.shape} "
+            f"in {self.numbers():,} numbers, {task}{privacy})"
         )
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str | bytes]:
+        """In a notebook, a table shows its first and last rows, and any other set its picture."""
+        if len(self.shape) > 1:
+            return {"image/png": pictures.png_bytes(self.picture())}
+        rows = self.to_frame().to_html(max_rows=10, max_cols=20)
+        return {"text/html": f"<p>{html.escape(repr(self))}</p>{rows}"}

@@ -34,6 +34,8 @@ class Parameterization(ABC, Generic[S]):
     Settings: ClassVar[type[StorageSettings]] = StorageSettings
     #: Raise this when results change, so that records made by the old code stop matching.
     revision: ClassVar[int] = 1
+    #: Whether every class has equally many examples. If not, `decode` gives their classes.
+    equal_classes: ClassVar[bool] = True
 
     def __init__(self, settings: S, layout: Layout, stored: dict[str, Tensor]) -> None:
         self.settings, self.layout, self.stored = settings, layout, stored

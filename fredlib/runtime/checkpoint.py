@@ -6,6 +6,7 @@ from time import monotonic
 from torch import Tensor
 
 from fredlib.runtime import processes
+from fredlib.runtime.container import with_crc
 from fredlib.runtime.errors import FredlibError, reading
 from fredlib.runtime.files import PathLike, open_tensors, pack_tensors, read_tensors, write_bytes
 from fredlib.runtime.settings import Json, differences
@@ -21,7 +22,9 @@ class Checkpoint:
     """
 
     def __init__(self, path: PathLike | None, identity: Json) -> None:
-        self.path = Path(path).expanduser() if path is not None and processes.is_first() else None
+        self.path: Path | None = None
+        if path is not None and processes.is_first():
+            self.path = Path(path).expanduser()
         self.identity = identity
         self._saved_at = self._asked_at = monotonic()
 
@@ -44,15 +47,16 @@ class Checkpoint:
     def due(self) -> bool:
         """Ask after each step: would waiting for another leave over 30 seconds between saves?"""
         now = monotonic()
-        step_seconds, self._asked_at = now - self._asked_at, now
-        unsaved = now + step_seconds - self._saved_at
-        return self.path is not None and unsaved >= SECONDS_BETWEEN_SAVES
+        last_step_seconds = now - self._asked_at
+        self._asked_at = now
+        unsaved_seconds = now - self._saved_at + last_step_seconds
+        return self.path is not None and unsaved_seconds >= SECONDS_BETWEEN_SAVES
 
     def save(self, position: Json, tensors: dict[str, Tensor]) -> None:
         """Replace the file atomically."""
         if self.path is not None:
             self._saved_at = monotonic()
-            header = {"identity": self.identity, "position": position}
+            header = with_crc({"identity": self.identity, "position": position})
             write_bytes(self.path, pack_tensors(HEADER_KEY, header, tensors))
 
 

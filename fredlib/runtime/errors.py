@@ -22,11 +22,19 @@ def reading(what: object, state: str = "damaged") -> Iterator[None]:
     """Turns whatever goes wrong with a file into one refusal, which names the true cause."""
     try:
         yield
-    except Exception as error:  # damaged content can make a library fail in any way
-        is_ours = isinstance(error, FredlibError)
-        if isinstance(error, MemoryError) or (is_ours and f"{what} " in str(error)):
+    except MemoryError:
+        raise
+    except FredlibError as error:
+        if f"{what} " in str(error):  # it names the file already
             raise
-        cause = f"it is {state} ({f'{type(error).__name__}: {error}'.splitlines()[0]})"
+        raise FredlibError(f"cannot read {what}: {error}") from error
+    except Exception as error:  # damaged content can make a library fail in any way
         if isinstance(error, OSError) and error.filename and error.strerror:
-            what, cause = error.filename, error.strerror.lower()
-        raise FredlibError(f"cannot read {what}: {error if is_ours else cause}") from error
+            raise FredlibError(f"cannot read {error.filename}: {error.strerror.lower()}") from error
+        first_line = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise FredlibError(f"cannot read {what}: it is {state} ({first_line})") from error
+
+
+def first_sentence(error: BaseException) -> str:
+    """The start of a library's long message, for use within one of ours."""
+    return str(error).partition("\n")[0].partition(". ")[0]

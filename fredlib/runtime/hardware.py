@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import torch
 
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.errors import FredlibError, first_sentence
 from fredlib.runtime.settings import Settings, setting
 
 _default_device: ContextVar[str | None] = ContextVar("default_device", default=None)
@@ -36,7 +36,8 @@ class Hardware(Settings):
     @classmethod
     def of(cls, device: str | torch.device | None, engine: str | None = None) -> "Hardware":
         """Accept a `torch.device` as well as its name."""
-        return cls.from_options({"device": device and str(device), "engine": engine})
+        name = None if device is None else str(device)
+        return cls.from_options({"device": name, "engine": engine})
 
     def torch_device(self) -> torch.device:
         """The device, after checking that this machine has it."""
@@ -45,7 +46,7 @@ class Hardware(Settings):
         try:
             return torch.empty(0, device=self.device).device
         except (RuntimeError, AssertionError, ImportError) as error:
-            reason = str(error).splitlines()[0].split(". ")[0]
+            reason = first_sentence(error)
             raise FredlibError(f"device {self.device!r} is not available: {reason}") from error
 
     def uses_bfloat16(self) -> bool:

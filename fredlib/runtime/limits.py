@@ -16,10 +16,12 @@ ARCHIVE_BYTES = 2**32
 
 
 def check(amount: int, limit: int, what: str, cure: str = "") -> None:
-    """`what` has one `{}`, for the amount."""
-    if amount > limit:
-        found = what.replace("{}", f"{amount:,}")
-        raise FredlibError(f"{found}, and the limit is {limit:,}{cure and '; '}{cure}")
+    """Refuse an `amount` above the `limit`. `what` describes it, with `{}` for the amount."""
+    if amount <= limit:
+        return
+    found = what.replace("{}", f"{amount:,}")
+    message = f"{found}, and the limit is {limit:,}"
+    raise FredlibError(f"{message}; {cure}" if cure else message)
 
 
 def check_example(shape: Sequence[int]) -> None:

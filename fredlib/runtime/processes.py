@@ -1,6 +1,6 @@
 """One run shared among the processes that `torchrun` starts.
 
-Outside `together()` there is one process, and every function here does the obvious for it. Inside,
+Outside `together()` there is one process, which does all the work and exchanges nothing. Inside,
 all processes must make the same calls in the same order.
 """
 
@@ -15,7 +15,7 @@ import torch.distributed as dist
 import torch.nn.functional as F
 from torch import Tensor
 
-from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.errors import FredlibError, first_sentence
 from fredlib.runtime.hardware import Hardware
 
 Item = TypeVar("Item")
@@ -38,7 +38,8 @@ def together(device: str | torch.device | None = None) -> Iterator[None]:
     launched = dist.is_available() and not dist.is_initialized() and _launched()
     if launched:
         dist.init_process_group(_choose_backend(Hardware.of(device).device), timeout=PATIENCE)
-    before, _together = _together, dist.is_available() and dist.is_initialized()
+    before = _together
+    _together = dist.is_available() and dist.is_initialized()
     try:
         yield
     finally:
@@ -56,7 +57,8 @@ def _choose_backend(device: str) -> str:
         return "gloo"
     if device != "cuda":
         raise FredlibError(f"under torchrun, give the device as cuda and not {device}")
-    local, gpus = int(os.environ["LOCAL_RANK"]), torch.cuda.device_count()
+    local = int(os.environ["LOCAL_RANK"])
+    gpus = torch.cuda.device_count()
     if local >= gpus:
         raise FredlibError(f"each process needs a GPU of its own, but this machine has {gpus}")
     torch.cuda.set_device(local)
@@ -98,13 +100,16 @@ def total(term: Tensor) -> Tensor:
         return term
     whole = term.detach().clone()
     add_up([whole])
-    return whole + (term - term.detach())
+    zero_with_own_gradient = term - term.detach()
+    return whole + zero_with_own_gradient
 
 
 def copy_first(weights: Tensor) -> None:
     """Overwrite them with the first process's, since a GPU's gradients are not reproducible."""
     if count() > 1:
-        add_up([weights.mul_(is_first())])
+        if not is_first():
+            weights.zero_()
+        add_up([weights])
 
 
 def by_rows(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
@@ -112,7 +117,9 @@ def by_rows(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
     if count() == 1:
         return function(x)
     own = share(len(x))
-    rows = function(x[own.start : max(own.stop, own.start + 1)])[: len(own)]  # never none at all
+    # A process without a share still computes one row and drops it, since layers refuse none.
+    stop = max(own.stop, own.start + 1)
+    rows = function(x[own.start : stop])[: len(own)]
     return total(F.pad(rows, (0, 0, own.start, len(x) - own.stop)))
 
 
@@ -128,9 +135,10 @@ def each(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Resu
     """`map(work, items)`, with the items dealt out in turn. Every process gets every result."""
     for start in range(0, len(items), count()):
         dealt = items[start : start + count()]
-        results: list[Any] = [work(dealt[rank()]) if rank() < len(dealt) else None] * count()
+        own = work(dealt[rank()]) if rank() < len(dealt) else None
+        results: list[Any] = [own] * count()
         if count() > 1:
-            _exchange(dist.all_gather_object, results, results[0])
+            _exchange(dist.all_gather_object, results, own)
         yield from results[: len(dealt)]
 
 
@@ -138,5 +146,5 @@ def _exchange(collective: Callable[..., object], *arguments: object) -> None:
     try:
         collective(*arguments)
     except RuntimeError as error:
-        reason = str(error).splitlines()[0].split(". ")[0]
+        reason = first_sentence(error)
         raise FredlibError(f"lost touch with another process of this run ({reason})") from error

@@ -4,6 +4,7 @@ A stream depends on its path alone, so resuming a run or splitting it changes no
 """
 
 import hashlib
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,7 +13,8 @@ import torch
 
 def derive_seed(*path: int | str) -> int:
     """A 63-bit seed that depends on every element of `path`."""
-    return int.from_bytes(hashlib.sha256(repr(path).encode()).digest()[:8]) >> 1
+    digest = hashlib.sha256(repr(path).encode()).digest()
+    return int.from_bytes(digest[:8]) >> 1
 
 
 def stream(*path: int | str) -> torch.Generator:
@@ -37,6 +39,6 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 def sample_indices(population: int, count: int, generator: torch.Generator) -> torch.Tensor:
     """`count` indices below `population` in random order; none repeats until all have been used."""
-    rounds = -(-count // population)
+    rounds = math.ceil(count / population)
     orders = [torch.randperm(population, generator=generator) for _ in range(rounds)]
     return torch.cat(orders)[:count]

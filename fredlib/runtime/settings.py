@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 import numbers
+import operator
 import os
 import typing
 from collections.abc import Collection
@@ -16,6 +17,10 @@ import torch
 from fredlib.runtime.errors import FredlibError, unknown
 
 Json = dict[str, Any]
+
+#: Each bound that `setting` takes, and how a value must compare with it.
+_BOUNDS = {"at_least": operator.ge, "above": operator.gt, "below": operator.lt}
+_TYPE_NAMES = {int: "a whole number", float: "a finite number", str: "text", bool: "True or False"}
 
 
 def setting(
@@ -54,12 +59,14 @@ class Settings:
 
     def as_json(self) -> Json:
         """The fields that are not `None`. A module is described by its layers and weights."""
-        values = {name: getattr(self, name) for name in self.names()}
-        return {
-            name: describe_module(value) if isinstance(value, torch.nn.Module) else value
-            for name, value in values.items()
-            if value is not None
-        }
+        described = {}
+        for name in self.names():
+            value = getattr(self, name)
+            if isinstance(value, torch.nn.Module):
+                described[name] = describe_module(value)
+            elif value is not None:
+                described[name] = value
+        return described
 
 
 def accepted_types(field: dataclasses.Field[Any]) -> tuple[Any, ...]:
@@ -100,19 +107,18 @@ def _converted(name: str, value: Any, accepted: tuple[Any, ...]) -> Any:
             return math.floor(value)
     elif isinstance(value, accepted):
         return value
-    words = {int: "a whole number", float: "a finite number", str: "text", bool: "True or False"}
-    wanted = [words.get(kind, f"a {kind.__name__}") for kind in accepted if kind is not type(None)]
-    raise FredlibError(f"{name} must be {' or '.join(wanted)}, not {value!r}")
+    kinds = [kind for kind in accepted if kind is not type(None)]
+    wanted = " or ".join(_TYPE_NAMES.get(kind, f"a {kind.__name__}") for kind in kinds)
+    raise FredlibError(f"{name} must be {wanted}, not {value!r}")
 
 
 def _check_limits(field: dataclasses.Field[Any], value: Any) -> None:
-    limits = field.metadata
-    if isinstance(value, str):
-        if limits.get("choices") is not None and value not in limits["choices"]:
-            raise unknown(field.name, value, limits["choices"])
-    elif isinstance(value, int | float):
-        tests = {"at_least": float.__ge__, "above": float.__gt__, "below": float.__lt__}
-        for limit, holds in tests.items():
-            if limits.get(limit) is not None and not holds(float(value), float(limits[limit])):
-                words = limit.replace("_", " ")
-                raise FredlibError(f"{field.name} must be {words} {limits[limit]}, not {value}")
+    choices = field.metadata.get("choices")
+    if isinstance(value, str) and choices is not None and value not in choices:
+        raise unknown(field.name, value, choices)
+    if isinstance(value, int | float):
+        for name, holds in _BOUNDS.items():
+            bound = field.metadata.get(name)
+            if bound is not None and not holds(value, bound):
+                words = name.replace("_", " ")
+                raise FredlibError(f"{field.name} must be {words} {bound}, not {value}")

@@ -2,6 +2,7 @@
 
 import copy
 import random
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,8 @@ from fredlib.runtime.files import pack_tensors, read_tensors
 ROOT = Path(__file__).parents[2]
 KINDS = {
     "pixels": {"parameterization": "pixels", "zca": True},
-    "frequency": {},
+    "frequency": {"parameterization": "frequency"},
+    "packed": {"parameterization": "packed"},
     "quantised": {"bits": 4, "ipc": 8},
     **{name: {"parameterization": name, "ipc": 4} for name in ("idc", "pca", "addressing")},
     "haba": {"parameterization": "haba", "ipc": 10},
@@ -57,10 +59,21 @@ def contradictions(header, tensors):
     yield from ((name, header | change, tensors) for name, change in changes.items())
     for name, tensor in tensors.items():
         yield f"no {name}", header, {n: t for n, t in tensors.items() if n != name}
-        yield f"empty {name}", header, tensors | {name: tensor[:0]}
+        yield f"empty {name}", header, tensors | {name: torch.atleast_1d(tensor)[:0]}
         if tensor.is_floating_point():
             yield f"NaN in {name}", header, tensors | {name: tensor * torch.nan}
-        if len(tensor) == len(header["classes"]):
+        if name in ("step", "ranges"):
+            yield f"negative {name}", header, tensors | {name: -tensor}
+        if name == "step":
+            yield "a step of 0", header, tensors | {name: 0 * tensor}
+        if name == "bounds":
+            yield "swapped bounds", header, tensors | {name: tensor.flip(0)}
+        if name == "masks":
+            bits = np.unpackbits(tensor.numpy(), axis=1)
+            bits[0, bits[0].argmax()], bits[1, bits[1].argmin()] = 0, 1
+            moved = torch.from_numpy(np.packbits(bits, axis=1))
+            yield "a frequency moved to another class", header, tensors | {name: moved}
+        if tensor.dim() and len(tensor) == len(header["classes"]):
             yield f"a class cut from {name}", header, tensors | {name: tensor[1:]}
 
 
@@ -77,11 +90,35 @@ def test_a_file_that_contradicts_itself_is_refused(sound):
     assert accepted == []
 
 
+def test_any_wrong_bit_is_refused(sound):
+    path, header, tensors, _ = sound
+    content = pack_tensors("fredlib", header, tensors)
+    assert header["crc"] == f"{zlib.crc32(content.replace(header['crc'].encode(), b'0' * 8)):08x}"
+    draw = random.Random(0)
+    around_the_checksum = range(30, 62)
+    for at in [*around_the_checksum, *draw.sample(range(len(content)), 40)]:
+        wrong = bytearray(content)
+        wrong[at] ^= 1 << draw.randrange(8)
+        path.write_bytes(wrong)
+        with pytest.raises(FredlibError):
+            fredlib.load_distilled(path)
+
+
+def test_a_wrong_bit_in_a_checkpoint_is_refused(toy, tmp_path):
+    options = {"loss": "dm", "steps": 2, "width": 8, "checkpoint": tmp_path / "run"}
+    fredlib.distill(toy(), until=1, **options)
+    content = bytearray((tmp_path / "run").read_bytes())
+    content[-40] ^= 1
+    (tmp_path / "run").write_bytes(content)
+    with pytest.raises(FredlibError, match="does not match its checksum"):
+        fredlib.distill(toy(), **options)
+
+
 def damaged(header, tensors, draw):
     """The file with one value of its header, or one tensor, changed at random."""
     header, name = copy.deepcopy(header), draw.choice(sorted(tensors))
     if draw.random() < 0.3:
-        tensor = tensors[name]
+        tensor = torch.atleast_1d(tensors[name])
         axis = draw.randrange(tensor.dim())
         forms = [tensor.narrow(axis, 0, draw.randrange(tensor.shape[axis])), tensor.flatten()]
         forms += [tensor[None], tensor.double(), tensor.long(), torch.cat([tensor] * 2, axis)]
@@ -131,7 +168,10 @@ def test_two_classes_cut_to_one_are_refused(toy, tmp_path):
         fredlib.load_distilled(tmp_path / "set")
 
 
-def test_every_committed_file_is_sound():
-    paths = sorted((ROOT / "book" / "results").rglob("*.safetensors"))
+def test_every_committed_file_is_sound_and_saves_to_the_same_bytes():
+    folders = ROOT / "book" / "results", ROOT / "tests" / "fixtures"
+    paths = [path for folder in folders for path in folder.rglob("*.safetensors")]
     sets = [path for path in paths if b'"fredlib":' in path.read_bytes()[:99]]
-    assert all(fredlib.load_distilled(path).classes for path in sets) and len(sets) > 100
+    assert len(sets) > 40
+    for path in sets:
+        assert fredlib.load_distilled(path).to_bytes() == path.read_bytes(), path

@@ -10,6 +10,7 @@ import torch
 
 import fredlib
 from fredlib import FredlibError
+from fredlib.runtime import files
 from fredlib.runtime.files import pack_tensors, read_tensors, replacing, replacing_folder
 
 
@@ -94,6 +95,30 @@ def test_saving_replaces_other_content_only_when_asked(toy, saved, monkeypatch):
     assert saved.read_bytes() == before
     other.save(saved, overwrite=True)
     assert saved.read_bytes() == other.to_bytes()
+
+
+@pytest.mark.parametrize("name", ["set.npz", "folder"])
+def test_of_two_writers_only_one_succeeds(toy, tmp_path, monkeypatch, name):
+    first, second = (fredlib.distill(toy(), "pixels", "dm", steps=0, seed=seed) for seed in (1, 2))
+
+    def contents():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    first.export(tmp_path / name)
+    expected = contents()
+    (tmp_path / name).rename(tmp_path / "aside")
+    # The other writer finishes just before this one's last step.
+    last_step = "_move_to_free_name" if "." in name else "_rename_folder"
+    move = getattr(files, last_step)
+
+    def overtaken(source, target):
+        (tmp_path / "aside").rename(target)
+        return move(source, target)
+
+    monkeypatch.setattr(files, last_step, overtaken)
+    with pytest.raises(FredlibError, match="exists"):
+        second.export(tmp_path / name)
+    assert contents() == expected
 
 
 def test_replacing_keeps_permissions_links_and_pipes(toy, saved):
