@@ -90,14 +90,10 @@ def training_marks(each: list[Json]) -> Json:
 
     By these, `evaluate` notices that it is given the training data as the test data.
     """
-    checksums = []
-    samples = []
-    for settings in each:
-        checksums += settings.get("train_checksum", "").split()
-        samples += settings.get("train_sample", [])
     marks: Json = {}
-    if checksums:
-        marks["train_checksum"] = " ".join(dict.fromkeys(checksums))
-    if samples:
-        marks["train_sample"] = list(dict.fromkeys(samples))
-    return marks
+    for name in ("train_checksum", "train_signature"):  # each is words with spaces between
+        words = [word for settings in each for word in settings.get(name, "").split()]
+        marks[name] = " ".join(dict.fromkeys(words))
+    digests = [digest for settings in each for digest in settings.get("train_sample", [])]
+    marks["train_sample"] = list(dict.fromkeys(digests))
+    return {name: value for name, value in marks.items() if value}

@@ -1,6 +1,7 @@
 """Refuses a set, just read from its file, whose parts contradict each other."""
 
 import math
+import re
 
 import torch
 from torch import Tensor
@@ -49,6 +50,8 @@ def _check_settings(settings: Json) -> None:
     """Only those that `evaluate` reads."""
     digests = [settings.get("train_checksum", ""), *settings.get("train_sample", [])]
     require(all(isinstance(digest, str) for digest in digests), "a digest is no text")
+    signature = settings.get("train_signature", "")
+    require(re.fullmatch(r"[0-9a-f ]*", signature), "its signature is not hexadecimal")
     require(isinstance(settings.get("size") or 0, int), "its size is no number")
 
 
