@@ -104,7 +104,7 @@ def test_an_output_is_replaced_only_when_asked(tmp_path, capsys):
 def test_the_report_says_so_when_distilling_did_not_help(capsys):
     flags = "--out x --steps 0 --init noise --width 32 --report quick"
     assert main(["distill", "photos.npz", *flags.split()]) == 0
-    assert "Distillation did not beat a random subset" in capsys.readouterr().out
+    assert "Distillation did not beat real images in an AVIF file" in capsys.readouterr().out
 
 
 def test_a_checkpointed_command_can_be_repeated_but_replaces_nothing_else(tmp_path):

@@ -14,18 +14,15 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from fredlib.augment import Augmentation
 from fredlib.data import Dataset
 from fredlib.distilled import Distilled
-from fredlib.parameterizations.base import StorageSettings
-from fredlib.parameterizations.pixels import Pixels
-from fredlib.problem import Layout
-from fredlib.runtime import limits
+from fredlib.evaluation.real_sets import as_set, random_members
 from fredlib.runtime.errors import FredlibError
-from fredlib.runtime.randomness import stream
 
 #: The rates at which `counts_to_try` proposes a count of images, in bits per pixel.
-BITS_PER_PIXEL = (2, 1, 1 / 2, 1 / 4, 1 / 8)
+BITS_PER_PIXEL = (4, 2, 1, 1 / 2, 1 / 4, 1 / 8)
+#: The encoder's haste: Pillow's default, and one that takes a third of the time and loses a little.
+SPEED, DRAFT_SPEED = 6, 8
 
 
 class DoesNotFit(FredlibError):
@@ -45,38 +42,31 @@ def counts_to_try(data: Dataset, file_bytes: int) -> list[int]:
     return sorted({min(max(count, 1), largest_class) for count in counts})
 
 
-def codec_set(data: Dataset, file_bytes: int, per_class: int, seed: int = 0) -> Distilled:
+def codec_set(
+    data: Dataset, file_bytes: int, per_class: int, seed: int = 0, speed: int = SPEED
+) -> Distilled:
     """Random training images as they come out of one AVIF file of at most `file_bytes`.
 
     The file has the highest quality that fits. A class with fewer than `per_class` images stores
     each once, and repeats them in the set, so that the classes are equal. The set's `settings`
-    hold the file's `bytes`, its `quality`, and how many `images` it stores.
+    hold the file's `bytes`, its `quality`, and how many images are `stored`.
     """
     if not can_encode(data.shape) or data.is_regression:
         raise FredlibError(f"the codec needs grey or colour images in classes, unlike {data.name}")
     if per_class < 1:
         raise FredlibError(f"the codec needs at least one image per class, not {per_class}")
-    data.require_training_split()
-    layout = Layout(data.shape, len(data.classes))
-    limits.check_decoded(layout.budget(per_class))
-
-    chosen = [_random_members(data, label, per_class, seed) for label in range(layout.classes)]
+    chosen = random_members(data, per_class, seed, "codec")
     images, black, white = _as_8_bits(data.train.x[torch.cat(chosen)])
-    content, quality = best_file(images, file_bytes)
+    content, quality = best_file(images, file_bytes, speed)
     decoded = black + (white - black) * decode(content, images.shape) / 255
-
-    by_class = data.normalisation(decoded).split([len(members) for members in chosen])
-    pixels = torch.stack([own[torch.arange(per_class) % len(own)] for own in by_class])
-    stored = Pixels(StorageSettings(ipc=per_class), layout, {"pixels": pixels})
-    augment = Augmentation.parse(None, data.shape)
-    recipe = {"network": "convnet", "augment": str(augment), "lr": 0.01}
-    settings = {"codec": "avif", "bytes": len(content), "quality": quality, "images": len(images)}
-    return Distilled(stored, data.classes, data.normalisation, recipe, settings)
+    by_class = decoded.split([len(members) for members in chosen])
+    settings = {"codec": "avif", "bytes": len(content), "quality": quality, "stored": len(images)}
+    return as_set(data, by_class, per_class, settings)
 
 
-def best_file(images: Tensor, file_bytes: int) -> tuple[bytes, int]:
+def best_file(images: Tensor, file_bytes: int, speed: int = SPEED) -> tuple[bytes, int]:
     """The AVIF file of uint8 `images` (N, C, H, W) at the best quality that fits; that quality."""
-    file_at = functools.cache(functools.partial(encode, images))
+    file_at = functools.cache(functools.partial(encode, images, speed=speed))
     quality = bisect.bisect_right(range(101), file_bytes, key=lambda q: len(file_at(q))) - 1
     if quality < 0:
         raise DoesNotFit(
@@ -86,7 +76,7 @@ def best_file(images: Tensor, file_bytes: int) -> tuple[bytes, int]:
     return file_at(quality), quality
 
 
-def encode(images: Tensor, quality: int) -> bytes:
+def encode(images: Tensor, quality: int, speed: int = SPEED) -> bytes:
     """uint8 images (N, C, H, W) as one nearly square AVIF picture. `quality` is 0 to 100."""
     count, channels, height, width = images.shape
     columns = math.ceil(math.sqrt(count))
@@ -100,6 +90,7 @@ def encode(images: Tensor, quality: int) -> bytes:
         file,
         "AVIF",
         quality=quality,
+        speed=speed,
         # At equal bytes, small images lose less with their colour at full resolution, and with the
         # encoder tuned for squared error, than under the defaults, which are meant for the eye.
         subsampling="4:4:4" if channels == 3 else "4:0:0",
@@ -118,12 +109,6 @@ def decode(content: bytes, shape: tuple[int, ...]) -> Tensor:
         mosaic = torch.from_numpy(np.array(picture.convert("RGB" if channels == 3 else "L")))
     grid = mosaic.view(len(mosaic) // height, height, -1, width, channels)
     return grid.permute(0, 2, 4, 1, 3).flatten(0, 1)[:count]
-
-
-def _random_members(data: Dataset, label: int, count: int, seed: int) -> Tensor:
-    """The positions of up to `count` different training images of one class."""
-    members = (data.train.y == label).nonzero()[:, 0]
-    return members[torch.randperm(len(members), generator=stream(seed, "codec", label))[:count]]
 
 
 def _as_8_bits(images: Tensor) -> tuple[Tensor, float, float]:

@@ -1,4 +1,4 @@
-"""Chooses the examples that a set is scored on, and gives them the set's columns and classes."""
+"""Chooses the examples that a set is scored on."""
 
 import logging
 import os
@@ -10,12 +10,8 @@ import torch
 from fredlib.data import Dataset, Split, is_named, load_dataset, tables
 from fredlib.data.folders import from_folder
 from fredlib.data.mapped import concatenate
-from fredlib.data.schema import TableSchema, match
 from fredlib.distilled import Distilled
-from fredlib.runtime.errors import FredlibError
-
-#: How far normalised test examples may stray from mean 0 and deviation 1 without a warning.
-USUAL_SCALE = 10
+from fredlib.evaluation.task import as_task_of
 
 logger = logging.getLogger(__name__)
 
@@ -77,44 +73,8 @@ def folder_size(source: Any, shape: tuple[int, ...]) -> int | None:
     return shape[1] if _is_folder(source) and len(shape) == 3 and shape[1] == shape[2] else None
 
 
-def with_classes_of(distilled: Distilled, data: Dataset) -> Dataset:
-    """`data` without the classes that the set lacks, if the set has any of its classes."""
-    shared = [data.classes[n] for n in match(distilled.classes, data.classes) if n >= 0]
-    return data.with_classes(shared) if 0 < len(shared) < len(data.classes) else data
-
-
-def as_task_of(distilled: Distilled, data: Dataset) -> Dataset:
-    """The data with the set's own class numbers, after checking that the two belong together."""
-    if "class_numbers" in distilled.settings:
-        data = with_classes_of(distilled, data)
-    x, y, ours, theirs = data.test.x, data.test.y, distilled.classes, data.classes
-    if distilled.shape == (3, *data.shape[1:]) and data.shape[0] == 1 and x.dim() == 4:
-        x = x.expand(-1, 3, -1, -1)  # grey pictures, for a set in colour
-    found = [] if data.is_regression or theirs == ours else match(theirs, ours)
-    strange = [name for name, number in zip(theirs, found, strict=False) if number < 0][:5]
-    in_order = len(ours) == len(theirs) and all(at in (-1, n) for n, at in enumerate(found))
-    if distilled.shape != x.shape[1:] or not (in_order or (found and not strange)):
-        raise FredlibError(
-            f"the set has {len(ours)} classes of shape {distilled.shape}, but {data.name} has "
-            f"{len(theirs)} of shape {data.shape}" + (f", such as {strange}" if strange else "")
-        )
-    _check_columns(distilled.schema, data)
-    if strange:
-        logger.warning("%s has other classes, such as %s; all go by number.", data.name, strange)
-    elif found:
-        y = torch.tensor(found)[y]
-    sample = distilled.normalisation(x[:256])
-    if sample.abs().median() > USUAL_SCALE or 0 < sample.std() < 1 / USUAL_SCALE**2:
-        logger.warning("%s is not on the set's scale. Is one 0-1 and the other 0-255?", data.name)
-    return Dataset.test_only(data.name, Split(x, y), ours)
-
-
-def _check_columns(schema: TableSchema, data: Dataset) -> None:
-    """A table that was loaded by itself has its own columns and categories."""
-    found = match(data.columns, schema.columns)
-    for n, (ours, theirs) in enumerate(zip(schema.columns, data.columns, strict=False)):
-        if ours != theirs and found[n] != n:
-            raise FredlibError(f"{data.name} has the column {theirs!r} where the set has {ours!r}")
-    for name, known, own in zip(schema.columns, schema.categories, data.categories, strict=False):
-        if match(own, known) != list(range(len(known))):
-            raise FredlibError(f"column {name!r} of {data.name} has other categories than the set")
+def load_both_splits(distilled: Distilled, source: Any, label_column: str | int | None) -> Dataset:
+    """The source as `distill` read it, for a report."""
+    if label_column is None and tables.is_table(source):
+        label_column = distilled.schema.label_column
+    return load_dataset(source, size=distilled.settings.get("size"), label_column=label_column)

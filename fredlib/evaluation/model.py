@@ -41,6 +41,11 @@ class Model(ABC):
     def settings(self) -> Json:
         """What the result says about how it was measured."""
 
+    def name(self) -> str:
+        """What a report calls this kind of model."""
+        settings = self.settings()
+        return str(settings.get("backbone") or settings.get("network") or settings["model"])
+
     def seconds(self, tested: int, all_data: int = 0) -> float:
         """About how long `scores` takes with `tested` test examples; 0 if it is brief.
 

@@ -10,6 +10,7 @@ import torch
 from fredlib.data import Dataset, Split
 from fredlib.distilled import Distilled
 from fredlib.evaluation.model import Model
+from fredlib.evaluation.protocol import Protocol
 from fredlib.evaluation.scores import Score
 from fredlib.evaluation.training import (
     fresh_trainer,
@@ -20,7 +21,9 @@ from fredlib.evaluation.training import (
 )
 from fredlib.networks.training import Trainer
 from fredlib.runtime import processes
+from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.files import PathLike
+from fredlib.runtime.randomness import derive_seed, seeded
 from fredlib.runtime.settings import Json
 
 logger = logging.getLogger(__name__)
@@ -33,14 +36,14 @@ class Networks(Model):
         self, test: Split, first: int = 0, checkpoint: PathLike | None = None
     ) -> Iterator[Score]:
         small, protocol, hardware = self.distilled, self.protocol, self.hardware
-        if checkpoint is None:
+        if checkpoint is None and not protocol.builds_networks:
             trainers = trained_together(small, protocol, hardware, first)
             if trainers:
                 return (score_on(trainer, small, test) for trainer in trainers)
 
         def score(number: int) -> Score:
             own_checkpoint = checkpoint if number == first else None
-            trainer = trained_network(small, protocol, hardware, number, own_checkpoint)
+            trainer = trained_network(small, self._built(number), hardware, number, own_checkpoint)
             return score_on(trainer, small, test)
 
         return processes.each(score, self.numbers(first))
@@ -48,7 +51,7 @@ class Networks(Model):
     def scores_of_all_data(self, data: Dataset, first: int = 0) -> Iterator[Score]:
         def score(number: int) -> Score:
             trainer = trained_on_split(
-                self.distilled, data.train, self.protocol, self.hardware, number
+                self.distilled, data.train, self._built(number), self.hardware, number
             )
             return score_on(trainer, self.distilled, data.test)
 
@@ -56,21 +59,39 @@ class Networks(Model):
 
     def settings(self) -> Json:
         recipe = self.protocol.recipe_for(self.distilled)
-        return dataclasses.replace(self.protocol, **recipe).as_json()
+        settings = dataclasses.replace(self.protocol, **recipe).as_json()
+        if self.protocol.keep_weights and not self.protocol.builds_networks:
+            settings["shared_start"] = True
+        return settings
 
     def seconds(self, tested: int, all_data: int = 0) -> float:
         assert self.protocol.epochs
         x, y, _ = training_set(self.distilled, None, self.hardware)
-        per_epoch = min(all_data, Trainer.batch) if all_data else len(x)
-        some = torch.arange(min(per_epoch, 64)) % len(x)
-        trainer, _ = fresh_trainer(self.distilled, self.protocol, self.hardware, 0)
+        per_epoch = min(all_data, self.protocol.batch or Trainer.batch) if all_data else len(x)
+        some = torch.arange(min(per_epoch, 32)) % len(x)
+        trainer, _ = fresh_trainer(self.distilled, self._built(0), self.hardware, 0)
 
         def update() -> None:
             trainer.network.gradient(trainer.weights, x[some], y[some]).cpu()
 
-        per_example = min(timeit.repeat(update, number=1, repeat=3)) / len(some)
+        per_example = min(timeit.repeat(update, number=1, repeat=2)) / len(some)
         examples = self.protocol.epochs * per_epoch + tested // 3  # a test costs a third as much
         return per_example * examples * len(self.numbers())
+
+    def _built(self, number: int) -> Protocol:
+        """The protocol of one network. A caller's function builds it, under the network's seed."""
+        build = self.protocol.network
+        if not (self.protocol.builds_networks and callable(build)):
+            return self.protocol
+        wanted = "network must be a function without arguments that returns an nn.Module"
+        try:
+            with seeded(derive_seed(self.protocol.seed, "build", number)):
+                module = build()
+        except TypeError as error:
+            raise FredlibError(f"{wanted}, but calling it failed: {error}") from error
+        if not isinstance(module, torch.nn.Module):
+            raise FredlibError(f"{wanted}, not a {type(module).__name__}")
+        return dataclasses.replace(self.protocol, network=module)
 
 
 def score_on(trainer: Trainer, distilled: Distilled, test: Split) -> Score:

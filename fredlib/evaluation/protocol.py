@@ -1,14 +1,13 @@
 """The settings of an evaluation: which model is trained on a set, how, and how many times."""
 
 import dataclasses
-import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from torch import nn
 
 from fredlib.distilled import Distilled
 from fredlib.networks import NETWORKS
-from fredlib.networks.network import is_pretrained
 from fredlib.networks.training import ADAPTIVE
 from fredlib.runtime.errors import FredlibError, unknown
 from fredlib.runtime.settings import Json, Settings, setting
@@ -17,8 +16,6 @@ from fredlib.runtime.settings import Json, Settings, setting
 REVISION = 1
 #: name -> (networks, epochs)
 PROTOCOLS = {"standard": (5, 1000), "short": (3, 300), "quick": (2, 20)}
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +29,11 @@ class Protocol(Settings):
     )
     networks: int | None = setting(None, "how many networks to train", at_least=1)
     epochs: int | None = setting(None, "epochs for each network", at_least=1)
-    network: str | nn.Module | None = setting(None, "the network to train", choices=NETWORKS)
+    network: str | nn.Module | Callable | None = setting(  # type: ignore[type-arg]
+        None,
+        "the network to train; from Python also your own nn.Module, or a function that builds one",
+        choices=NETWORKS,
+    )
     width: int | None = setting(None, "its channels per layer", at_least=1)
     depth: int | None = setting(None, "its blocks", at_least=1)
     lr: float | None = setting(None, "its learning rate", above=0)
@@ -48,7 +49,7 @@ class Protocol(Settings):
     )
     batch: int | None = setting(None, "examples per update (default: 256)", at_least=2)
     keep_weights: bool | None = setting(
-        None, "train your own module from the weights it has (default: if they are pretrained)"
+        None, "train your own module from the weights it has (the default), or draw new ones"
     )
     backbone: str | nn.Module | None = setting(
         None, "fit a linear probe on this frozen timm model; from Python also your own nn.Module"
@@ -69,16 +70,25 @@ class Protocol(Settings):
         given = cls.from_options(options)
         if given.backbone is not None and given.network is not None:
             raise FredlibError("give network or backbone, not both")
-        own = given.network
-        if given.keep_weights is None and isinstance(own, nn.Module) and is_pretrained(own):
-            logger.warning(
-                "The network looks pretrained, so its weights are kept; see keep_weights."
-            )
+        if given.keep_weights is None and callable(given.network):
             given = dataclasses.replace(given, keep_weights=True)
         networks, epochs = PROTOCOLS[given.protocol]
         return dataclasses.replace(
             given, networks=given.networks or networks, epochs=given.epochs or epochs
         )
+
+    @property
+    def builds_networks(self) -> bool:
+        """Whether `network` is a function that returns a new module on each call."""
+        return callable(self.network) and not isinstance(self.network, nn.Module)
+
+    def as_json(self) -> Json:
+        """The fields that are not `None`. A module is described, and a function is named."""
+        fields = super().as_json()
+        if self.builds_networks:
+            name = getattr(self.network, "__name__", type(self.network).__name__)
+            fields["network"] = f"function:{name}"
+        return fields
 
     def recipe_for(self, distilled: Distilled) -> Json:
         """The file's recipe under these overrides. Another network starts from its own sizes."""
@@ -91,4 +101,5 @@ class Protocol(Settings):
                 "cannot hold; pass it again as network=..., or name one such as convnet"
             )
         names = ("network", "width", "depth", "lr", "augment", "optimizer", "labels")
-        return recipe | {n: getattr(self, n) for n in names if getattr(self, n) is not None}
+        given = {name: getattr(self, name) for name in names}
+        return recipe | {name: value for name, value in given.items() if value is not None}

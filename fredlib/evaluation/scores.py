@@ -1,6 +1,6 @@
 """From a model's outputs to its scores, and the scores of several models together."""
 
-import dataclasses
+import base64
 import math
 import statistics
 from collections.abc import Iterable, Sequence
@@ -55,20 +55,26 @@ def spread(values: Sequence[float], digits: int = 1) -> str:
 
 
 class Score(NamedTuple):
-    """One model's `score`, and that within each class (`None` if the class has no test example)."""
+    """One model's result on a test split. A regression has only `overall`."""
 
+    #: Its `score`.
     overall: float
+    #: Its accuracy within each class, or `None` for a class without test examples.
     by_class: list[float | None]
+    #: One bit for each test example, in the order of their classes: whether it was right.
+    hits: str = ""
 
     @classmethod
     def of(cls, outputs: Tensor, y: Tensor) -> "Score":
-        """A regression has no classes."""
+        """From the model's `outputs`, (N, classes) or for a regression (N,), and the truth `y`."""
         if y.is_floating_point():
             return cls(score(outputs, y), [])
-        hits = y[outputs.argmax(1) == y]
-        counts = (each.bincount(minlength=outputs.shape[1]).tolist() for each in (hits, y))
-        by_class = [100 * right / n if n else None for right, n in zip(*counts, strict=True)]
-        return cls(score(outputs, y), by_class)
+        is_right = outputs.argmax(1) == y
+        tested = y.bincount(minlength=outputs.shape[1]).tolist()
+        right = y[is_right].bincount(minlength=outputs.shape[1]).tolist()
+        by_class = [100 * r / n if n else None for r, n in zip(right, tested, strict=True)]
+        bits = np.packbits(is_right[y.argsort(stable=True)].numpy())
+        return cls(score(outputs, y), by_class, base64.b64encode(bits.tobytes()).decode())
 
 
 @dataclass(frozen=True)
@@ -79,11 +85,18 @@ class Evaluation:
     settings: Json
     #: For each network, its accuracy within each class.
     class_accuracies: list[list[float | None]] = field(default_factory=list)
+    #: For each network, the test examples that it got right. `hit_rates` reads them.
+    hits: list[str] = field(default_factory=list, repr=False)
+    #: How many test examples equal a training example. `None` if there was no training split.
+    copies: int | None = None
 
     @classmethod
-    def of(cls, scores: list[Score], settings: Json) -> "Evaluation":
+    def of(cls, scores: list[Score], settings: Json, copies: int | None = None) -> "Evaluation":
         """Gather one score per network."""
-        return cls([each.overall for each in scores], settings, [each.by_class for each in scores])
+        accuracies = [each.overall for each in scores]
+        class_accuracies = [each.by_class for each in scores]
+        hits = [each.hits for each in scores if each.hits]
+        return cls(accuracies, settings, class_accuracies, hits, copies)
 
     @property
     def mean(self) -> float:
@@ -104,18 +117,37 @@ class Evaluation:
             if row
         ]
 
+    def hit_rates(self, tested: int) -> np.ndarray:
+        """For each of the `tested` examples, by class, the share of networks that got it right."""
+        packed = [np.frombuffer(base64.b64decode(each), np.uint8) for each in self.hits]
+        return np.unpackbits(np.stack(packed), axis=1, count=tested).mean(0)
+
     def as_json(self) -> Json:
-        """`mean`, `std`, `balanced`, `accuracies`, `class_accuracies` and `settings`."""
-        summary = {"mean": self.mean, "std": self.std, "balanced": self.balanced}
-        return summary | dataclasses.asdict(self)
+        """`mean`, `std`, `balanced`, `accuracies`, `settings`, `class_accuracies` and `copies`."""
+        names = "mean", "std", "balanced", "accuracies", "settings", "class_accuracies", "copies"
+        return {name: getattr(self, name) for name in names}
 
     def __str__(self) -> str:
-        measure = self.settings.get("measure", "accuracy")
-        balanced = statistics.fmean(self.balanced or [self.mean])
-        also = f", {balanced:.1f}% balanced" if abs(balanced - self.mean) >= 0.05 else ""
-        if self.settings.get("model") == "gp":
-            return f"{self.mean:.1f}% test {measure}{also} (the set's own kernel model)"
-        how = f"networks: {len(self.accuracies)}, epochs: {self.settings['epochs']}"
-        if self.settings.get("model") == "probe":
-            how = f"linear probes: {len(self.accuracies)}, on {self.settings['backbone']}"
-        return f"{self.mean:.1f} ± {self.std:.1f}% test {measure}{also} ({how})"
+        text = f"{self.mean:.1f}"
+        if self.settings.get("model") != "gp":
+            text += f" ± {self.std:.1f}"
+        text += f"% test {self.settings.get('measure', 'accuracy')}"
+        if self.balanced and abs(statistics.fmean(self.balanced) - self.mean) >= 0.05:
+            text += f", {statistics.fmean(self.balanced):.1f}% balanced"
+        text += f" ({self._how()})"
+        if self.copies:
+            text += f". Test examples that are copies of training examples: {self.copies:,}"
+        return text
+
+    def _how(self) -> str:
+        settings, count = self.settings, len(self.accuracies)
+        if settings.get("model") == "gp":
+            return "the set's own kernel model"
+        if settings.get("model") == "probe":
+            return f"linear probes: {count}, on {settings['backbone']}"
+        how = f"networks: {count}, epochs: {settings['epochs']}"
+        if settings.get("shared_start"):
+            how += "; all share one start, the module's own weights"
+        if "recipe" in settings:
+            how += f"; {settings['recipe']}'s recipe"
+        return how

@@ -5,15 +5,16 @@ from typing import Any
 
 import torch
 
-from fredlib.data import Dataset
+from fredlib.data import Dataset, overlap
 from fredlib.distilled import Distilled, as_distilled
-from fredlib.evaluation.held_out import as_task_of, load_test_data
+from fredlib.evaluation.held_out import load_test_data
 from fredlib.evaluation.kernel_model import KernelModel
 from fredlib.evaluation.model import Model
 from fredlib.evaluation.networks import Networks
 from fredlib.evaluation.probe import Probes
 from fredlib.evaluation.protocol import Protocol
 from fredlib.evaluation.scores import Evaluation, Score
+from fredlib.evaluation.task import as_task_of
 from fredlib.runtime.files import PathLike
 from fredlib.runtime.hardware import Hardware
 
@@ -44,10 +45,11 @@ def evaluate(
     protocol = Protocol.resolve(options)
     distilled = as_distilled(distilled)
     model = model_for(distilled, protocol, Hardware.of(device, engine))
-    data = load_test_data(distilled, data, size, label_column)
-    scores = list(model.scores(as_task_of(distilled, data).test))
+    data = as_task_of(distilled, load_test_data(distilled, data, size, label_column))
+    scores = list(model.scores(data.test))
+    copies = overlap.copies(data.test, data.train) if len(data.train) else None
     measure = {"measure": "R²"} if distilled.is_regression else {}
-    return Evaluation.of(scores, model.settings() | measure)
+    return Evaluation.of(scores, model.settings() | measure, copies)
 
 
 def model_for(distilled: Distilled, protocol: Protocol, hardware: Hardware) -> Model:

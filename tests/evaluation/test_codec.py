@@ -37,7 +37,7 @@ def test_a_small_class_is_stored_once_and_floats_keep_their_units():
     x, y = 50 + 20 * torch.rand(12, 1, 8, 8), torch.tensor([0] * 10 + [1] * 2)
     small = codec.codec_set(fredlib.load_dataset((x, y, x, y)), 5_000, 6)
     decoded, labels = small.decode()
-    assert small.settings["images"] == 8 and labels.bincount().tolist() == [6, 6]
+    assert small.settings["stored"] == 8 and labels.bincount().tolist() == [6, 6]
     assert torch.cdist(decoded.flatten(1), x.flatten(1), p=torch.inf).amin(1).max() < 0.1
 
 

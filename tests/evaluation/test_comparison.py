@@ -1,3 +1,6 @@
+import dataclasses
+
+import numpy as np
 import pytest
 import torch
 from sklearn.metrics import balanced_accuracy_score, recall_score
@@ -5,7 +8,9 @@ from sklearn.metrics import balanced_accuracy_score, recall_score
 import fredlib
 from fredbook.experiments import Distillation, Records, recorded_comparison
 from fredbook.experiments.uses import Report, recorded_report
-from fredlib.evaluation.comparison import Comparison, affordable_per_class, sizes_of
+from fredlib.evaluation import rivals
+from fredlib.evaluation.leads import Outcome
+from fredlib.evaluation.rivals import affordable_per_class
 from fredlib.evaluation.scores import Evaluation, Score
 
 
@@ -20,54 +25,78 @@ def test_class_scores_equal_scikit_learns():
         )
 
 
-@pytest.mark.parametrize(
-    ("accuracy", "balanced", "words"),
-    [
-        (70, 70, "beat a random subset of equal bytes."),
-        (61, 61, "did not"),
-        (70, 50, "accuracy only"),
-    ],
-)
-def test_the_verdict_needs_a_clear_lead_on_both_measures(toy, accuracy, balanced, words):
-    def scores(overall, by_class):
-        return Evaluation([overall - 1, overall + 1], {}, [[by_class - 1], [by_class + 1]])
-
-    small, random = fredlib.distill(toy(), steps=0), scores(60, 60)
-    verdict = Comparison(
-        small, sizes_of(toy()), scores(accuracy, balanced), random, random
-    ).verdict()
-    assert words in verdict and ("did not" in verdict) == (words == "did not")
+@pytest.fixture(scope="module")
+def digits():
+    return fredlib.load_dataset("digits")
 
 
-def test_the_subset_fills_the_files_bytes_and_records_agree_with_the_library(caplog):
-    data, protocol = fredlib.load_dataset("digits"), {"networks": 2, "epochs": 2}
-    found = fredlib.compare(fredlib.distill(data, ipc=2, steps=1, width=32), data, **protocol)
-    ours, subset, full = (int(row["Bytes"].replace(",", "")) for row in found.rows())
-    assert ours - 10 * 64 * 4 < subset <= ours and full == 1437 * 64 * 4
-    run = Distillation("digits", ipc=2, steps=1, width=32)
-    record = Records("quick")
-    assert str(recorded_report(record, Report(run, **protocol))) == str(found)
-    assert recorded_comparison(record, run, **protocol).rows()[0] == found.rows()[0]
-    assert "The report will take about 1 min" in caplog.text
+@pytest.fixture(scope="module")
+def found(digits):
+    small = fredlib.distill(digits, loss="dm", ipc=2, steps=1, width=8)
+    return fredlib.compare(small, digits, networks=2, epochs=4)
+
+
+def test_images_meet_the_codec_in_equal_bytes_and_equal_updates(found, digits):
+    ours, codec, full = (int(row["Bytes"].replace(",", "")) for row in found.rows())
+    assert found.rows()[1]["Set"] == "AVIF images" and 0.85 * ours < codec <= ours
+    assert full == 1437 * 64 * 4
+
+    def updates(key):
+        settings = found.networks["convnet"][key].settings
+        return settings["epochs"] * -(-found.sets[key].examples // settings.get("batch", 256))
+
+    assert updates("distilled") <= updates("equal bytes") < 2 * updates("distilled")
     chance, *rows = found.network_rows()
-    assert chance["Distilled"] == f"{100 * data.test.y.bincount().max() / 360:.1f} (10.0)"
+    assert chance["Distilled"] == f"{100 * digits.test.y.bincount().max() / 360:.1f} (10.0)"
     assert [row["Network"] for row in rows] == ["convnet", "lenet", "bn-cnn"]
 
 
-def test_the_verdict_names_each_network_in_which_the_set_is_no_better(toy):
-    good, bad = (Evaluation([n - 1, n + 1], {}, [[n - 1], [n + 1]]) for n in (80, 60))
+def test_the_full_data_are_a_reference_however_brief_the_protocol(found):
+    assert found.full.mean > 30 + max(found.distilled.mean, found.random.mean)
+
+
+def test_records_agree_with_the_library(found, caplog):
+    record, protocol = Records("quick"), {"networks": 2, "epochs": 4}
+    run = Distillation("digits", loss="dm", ipc=2, steps=1, width=8)
+    assert str(recorded_report(record, Report(run, **protocol))) == str(found)
+    assert "The report will take about" in caplog.text
+    from_trials = recorded_comparison(record, run, **protocol)
+    assert from_trials.rows()[0] == found.rows()[0] and "uncompressed" in from_trials.verdict()
+
+
+def test_the_codecs_count_is_the_best_on_validation_data(digits):
+    blind = dataclasses.replace(digits, test=None)
+    seen = {}
+
+    def judge(candidate, tuning):
+        assert len(tuning.train) + len(tuning.test) == len(digits.train)
+        seen[candidate.parameterization.settings.ipc] = len(seen) == 1
+        return len(seen) == 2
+
+    assert seen[rivals.best_codec_count(blind, 3_000, judge)]
+    assert rivals.best_codec_count(blind, 100, judge) is None
+
+
+def test_the_verdict_names_the_outcome_in_each_model(found):
+    good, bad = found.full, found.networks["convnet"]["equal count"]
+    good = Evaluation(good.accuracies * 2, {}, good.class_accuracies * 2, good.hits * 2)
+    bad = dataclasses.replace(bad, accuracies=[30, 30], class_accuracies=[[30] * 10] * 2, hits=[])
     ahead = {"distilled": good, "equal bytes": bad, "equal count": bad}
+    networks = {"convnet": ahead, "lenet": ahead | {"equal count": good}}
+    verdict = dataclasses.replace(found, networks=networks).verdict()
+    assert verdict.startswith("Distillation beat real images in an AVIF file of equal bytes.")
+    assert "as many random examples: a win in convnet; undecided in lenet." in verdict
 
-    def verdict(other):
-        networks = {"convnet": ahead, "lenet": other}
-        return Comparison(
-            fredlib.distill(toy(), steps=0), sizes_of(toy()), good, bad, good, networks
-        ).verdict()
 
-    assert "beat both rivals in every kind" in verdict(ahead)
-    assert "no better than random examples of equal count in lenet." in verdict(
-        ahead | {"equal count": good}
-    )
+def test_noise_wins_nothing_and_copies_are_stated():
+    x, y = np.random.default_rng(0).normal(size=(300, 8)).astype("f4"), np.arange(300) % 10 // 7
+    data = fredlib.load_dataset(((x[:205], y[:205]), (x[200:], y[200:])))
+    small = fredlib.distill(data, steps=0)
+    found = fredlib.compare(small, data, protocol="quick")
+    assert found.outcome() not in (Outcome.WIN, Outcome.ONE_MEASURE)
+    assert "5 of the 100 test examples are copies" in found.verdict()
+    alone = fredlib.evaluate(small, data, networks=1, epochs=1)
+    assert alone.as_json()["copies"] == 5 and str(alone).endswith("training examples: 5")
 
 
 def test_a_small_class_is_not_charged_for_its_repeats():

@@ -10,8 +10,9 @@ import torch
 from fredlib import FredlibError, distill, load_dataset
 from fredlib.data import Split
 from fredlib.data.schema import match
-from fredlib.evaluation.held_out import as_task_of, load_test_data
+from fredlib.evaluation.held_out import load_test_data
 from fredlib.evaluation.scores import Score
+from fredlib.evaluation.task import as_task_of
 from fredlib.runtime.randomness import stream
 
 
@@ -135,4 +136,4 @@ def test_the_hold_out_is_each_classs_own_draw():
 
 def test_scores_by_class():
     outputs = torch.eye(4)[[0, 0, 3, 3, 1]]
-    assert Score.of(outputs, torch.tensor([0, 1, 3, 3, 1])) == (80, [100, 50, None, 100])
+    assert Score.of(outputs, torch.tensor([0, 1, 3, 3, 1]))[:2] == (80, [100, 50, None, 100])

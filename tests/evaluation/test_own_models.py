@@ -8,7 +8,6 @@ from torch import nn
 import fredlib
 from fredlib import FredlibError
 from fredlib.evaluation import Protocol, trained_network
-from fredlib.networks.network import is_pretrained
 from fredlib.runtime.hardware import Hardware
 
 CPU = Hardware(device="cpu", engine="float32")
@@ -57,14 +56,29 @@ def test_a_last_batch_of_one_does_not_stop_batchnorm(small):
     )
 
 
-def test_pretrained_weights_are_kept_unless_told_otherwise(small):
-    model = with_batchnorm()
-    assert not is_pretrained(model) and is_pretrained(fitted(model, small))
+def test_a_modules_weights_are_kept_unless_told_otherwise(small):
+    model = fitted(with_batchnorm(), small)
     idle = {"network": model, "networks": 1, "epochs": 1, "lr": 1e-9}
     assert fredlib.evaluate(small, "digits", **idle).mean > 70
     assert fredlib.evaluate(small, "digits", keep_weights=False, **idle).mean < 35
     fresh = trained_network(small, Protocol.resolve(idle | {"keep_weights": False}), CPU, 0)
     assert fresh.network.module[1].num_batches_tracked == 2
+
+
+def test_a_module_is_one_shared_start_and_a_function_gives_each_network_its_own(small):
+    def build():
+        model = nn.Sequential(nn.Flatten(), nn.Linear(64, 10))
+        nn.init.zeros_(model[1].weight)  # only the bias decides, and no reset would leave it so
+        return model
+
+    def idle(network):
+        return fredlib.evaluate(small, "digits", network=network, networks=4, epochs=1, lr=1e-12)
+
+    shared, fresh = idle(build()), idle(build)
+    assert len(set(shared.hits)) == 1 and "all share one start" in str(shared)
+    assert len(set(fresh.hits)) > 1 and "share" not in str(fresh)
+    assert fresh.balanced == [10] * 4 and fresh == idle(build)
+    assert fresh.as_json()["settings"]["network"] == "function:build"
 
 
 def test_a_frozen_body_keeps_its_statistics_and_can_be_distilled_through(small):
@@ -120,6 +134,8 @@ def test_a_named_timm_model_sees_its_own_scale_and_size(name, toy, monkeypatch):
     [
         ({"backbone": "no-such-model"}, "timm cannot load"),
         ({"backbone": nn.Linear(3, 3)}, "the backbone must map"),
+        ({"network": nn.Linear}, "without arguments"),
+        ({"network": list}, "not a list"),
         ({"backbone": nn.Flatten(), "network": "mlp"}, "network or backbone"),
     ],
 )

@@ -24,9 +24,9 @@ from fredbook.experiments.trials import (
     FullData,
     Trial,
     distilled_set,
-    recorded_comparison,
 )
 from fredbook.experiments.unkept import UnkeptTrials
+from fredbook.experiments.uses.report import recorded_comparison
 
 __all__ = [
     "KINDS",

@@ -3,7 +3,7 @@
 import json
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fredbook.experiments.records import Experiment, Record, Workspace
 from fredbook.experiments.sources import holds_table, identify_data, load_source
@@ -14,19 +14,14 @@ from fredlib.distillation.plan import Plan, RunSettings, check_options
 from fredlib.distillation.presets import expand_preset
 from fredlib.distilled import Distilled, load_distilled
 from fredlib.evaluation import Protocol, score_full_data, score_networks
-from fredlib.evaluation.comparison import (
-    FULL_DATA_NETWORKS,
-    Comparison,
-    affordable_per_class,
-    sizes_of,
-)
+from fredlib.evaluation.rivals import sizes_of
 from fredlib.evaluation.scores import Evaluation, Score
 from fredlib.losses.elbo import AUTOENCODER_OPTIONS, ElboSettings
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
 
 if TYPE_CHECKING:
-    from fredbook.experiments.recorder import Records
+    pass
 
 #: A running distillation's file in its working folder.
 CHECKPOINT = "checkpoint.safetensors"
@@ -250,16 +245,3 @@ class Sizes(OfDistillation):
 
     def run(self, workspace: Workspace) -> Json:
         return sizes_of(self.distillation.dataset(workspace))
-
-
-def recorded_comparison(record: "Records", run: Distillation, **protocol: Any) -> Comparison:
-    """The first three scores of `fredlib.compare`, from trials, with one random subset."""
-    made, sizes = record(run), record(Sizes(run)).results
-    subset = run.coreset("random", ipc=affordable_per_class(made["bytes"], sizes))
-    fewer: Json = protocol | {"networks": FULL_DATA_NETWORKS}
-    full = FullData(run.coreset("random", ipc=1), **fewer)
-    ours, random, whole = [
-        Evaluation(found["accuracies"], found.settings["evaluation"], found["class_accuracies"])
-        for found in map(record, (Trial(run, **protocol), Trial(subset, **protocol), full))
-    ]
-    return Comparison(distilled_set(made), sizes, ours, random, whole)

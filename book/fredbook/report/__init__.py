@@ -3,7 +3,6 @@
 from fredbook.report import panels, rules
 from fredbook.report.claims import claim, load_claims, load_defects
 from fredbook.report.colours import colour
-from fredbook.report.comparison import show_comparison
 from fredbook.report.explorer import Choice, Slider, explore
 from fredbook.report.figures import accuracy_plot, curve, figure, gallery, loss_curve, show_sets
 from fredbook.report.notebook import begin
@@ -33,7 +32,6 @@ __all__ = [
     "panels",
     "rules",
     "say",
-    "show_comparison",
     "show_sets",
     "spread",
     "table",

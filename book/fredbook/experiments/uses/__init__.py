@@ -5,7 +5,7 @@ from fredbook.experiments.uses.codec import CodecInModels, CodecTrial
 from fredbook.experiments.uses.own_models import InModels, OnAllData
 from fredbook.experiments.uses.probes import Probes
 from fredbook.experiments.uses.replay import Replay
-from fredbook.experiments.uses.report import Report, recorded_report
+from fredbook.experiments.uses.report import Report, SizesOfTest, recorded_report
 
 __all__ = [
     "CodecInModels",
@@ -15,6 +15,7 @@ __all__ = [
     "Probes",
     "Replay",
     "Report",
+    "SizesOfTest",
     "recorded_report",
 ]
 
@@ -26,4 +27,5 @@ USE_KINDS: list[type[Experiment]] = [
     Probes,
     Replay,
     Report,
+    SizesOfTest,
 ]

@@ -18,7 +18,7 @@ class CodecInModels(Study):
     """`InModels`, for `per_class` random real images of each class in one AVIF file of `bytes`.
 
     With `tuning`, the validation split stands in for the test split, as for a `Distillation`. The
-    results hold each model's scores, and under `file` its `bytes`, `quality` and `images`.
+    results hold each model's scores, and under `file` its `bytes`, `quality` and images `stored`.
     """
 
     kind = "codec-in-models"
