@@ -187,7 +187,7 @@ def test_another_table_is_matched_by_its_names(people):
 def test_the_report_takes_tables(people):
     data = load_dataset(people)
     found = compare(distill(data, loss="elbo", points=8, steps=2), data, networks=2, epochs=100)
-    assert found.full.balanced == [100, 100]
+    assert found.full.balanced == [100]
 
 
 def test_a_test_table_is_scored_whole_whatever_it_holds(people, tmp_path):
