@@ -129,6 +129,19 @@ def test_a_named_timm_model_sees_its_own_scale_and_size(name, toy, monkeypatch):
     torch.testing.assert_close(backbone(data.normalisation(x)), wanted, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["pvt_v2_b0", "efficientvit_m0", "test_mambaout", "test_convnext"])
+def test_a_timm_model_gets_its_own_size_if_it_needs_it(name, toy):
+    import timm
+
+    from fredlib.problem.backbone import Backbone
+
+    data, model = toy((1, 12, 20)), timm.create_model(name)
+    x = data.normalisation(data.test.x[:1]).requires_grad_()
+    features = Backbone(model, 20, data.normalisation, CPU)(x)
+    assert features.shape == (1, model.head_hidden_size)
+    assert torch.autograd.grad(features.square().sum(), x)[0].isfinite().all()
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
