@@ -1,7 +1,6 @@
 """A set's examples as 8-bit images, and one picture that shows the whole set."""
 
 import io
-import textwrap
 from typing import TYPE_CHECKING
 
 import torch
@@ -13,8 +12,13 @@ from fredlib.runtime.errors import FredlibError
 if TYPE_CHECKING:
     from fredlib.distilled.small import Distilled
 
-#: In pixels: the side that a tile comes close to, and the gap between tiles.
-TILE, LARGEST_TILE, GAP = 64, 128, 4
+#: How many classes a picture shows by default, and how many examples of each.
+ROWS = 20
+COLUMNS = 10
+#: In pixels: the side that small images are enlarged towards, and that large ones shrink to.
+TILE = 64
+LARGEST_TILE = 128
+GAP = 4
 FONT_SIZE = 13
 #: A curve's tile reaches this many standard deviations above and below the real data's mean.
 CURVE_RANGE = 3
@@ -50,7 +54,7 @@ def picture(small: "Distilled", rows: int, columns: int) -> Image.Image:
     named_rows = []
     for label, name in enumerate(small.classes[:rows]):
         examples = x if small.is_regression else x[y == label]
-        title = textwrap.shorten(f"{label}: {name[:24]}", 32)
+        title = f"{label}: " + " ".join(name.split())[:24]  # on one line
         named_rows.append((title, tiles_of(small, examples[:columns])))
     shown = sum(len(tiles) for _, tiles in named_rows)
     return _grid(named_rows, caption=f"{shown:,} of {len(x):,} examples")

@@ -220,7 +220,7 @@ class Distilled:
                 frame.insert(label_at + number, f"p({name})", values, allow_duplicates=True)
         return frame
 
-    def picture(self, rows: int = 20, columns: int = 10) -> "Image.Image":
+    def picture(self, rows: int = pictures.ROWS, columns: int = pictures.COLUMNS) -> "Image.Image":
         """A PIL image with a named row for each of the first classes, and their first examples."""
         return pictures.picture(self, rows, columns)
 
