@@ -1,6 +1,7 @@
 import contextlib
 import io
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -8,10 +9,13 @@ import time
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import fredlib
 from fredlib.cli import main
+from fredlib.cli.parser import build_parsers
 from fredlib.distillation.plan import option_owners
+from fredlib.parameterizations import PARAMETERIZATIONS
 
 
 @pytest.fixture(autouse=True)
@@ -60,6 +64,9 @@ def test_the_three_commands_agree_with_the_library_in_a_new_process():
         ("distill photos.npz --out photos.npz/x", "writable folder"),
         ("evaluate photos.npz photos.npz", "not a fredlib file"),
         ("export photos.npz x.npz", "not a fredlib file"),
+        ("info photos.npz", "not a fredlib file"),
+        ("info missing", "no such file"),
+        ("show .", "is a directory"),
         ("import photos.npz --out x", "damaged"),
         ("run [] --archive photos.npz", "not an archive of this list"),
         ("run missing.json", "cannot read the list"),
@@ -79,10 +86,63 @@ def test_a_diverged_run_leaves_its_last_finite_set_under_another_name(tmp_path):
 
 
 def test_every_option_is_a_flag(capsys):
-    assert main(["distill", "--help"]) == 0
+    assert main(["distill", "--help-all"]) == 0
     words = capsys.readouterr().out.replace(",", " ").split()
     for settings in option_owners().values():
         assert all(f"--{name.replace('_', '-')}" in words for name in settings.names())
+
+
+def test_the_short_help_fits_a_screen_and_is_true(capsys):
+    assert main(["distill", "--help"]) == 0
+    printed = capsys.readouterr().out
+    lines = printed.splitlines()
+    assert len(lines) <= 32 and max(map(len, lines)) <= 80
+    parser = build_parsers(["distill"])["distill"]
+    assert set(re.findall(r"--[\w-]+", printed)) <= set(parser._option_string_actions)
+    examples = [line.split()[2:] for line in lines if line.startswith("  fredlib distill")]
+    assert len([parser.parse_args(example) for example in examples]) == 3
+    images, table = (fredlib.distill(data, steps=0) for data in ("photos.npz", "breast-cancer"))
+    for name in ("loss", "parameterization"):
+        stated = f"({images.settings[name]}; tables: {table.settings[name]})"
+        assert stated in " ".join(printed.split())
+
+
+def test_info_needs_no_pytorch_and_refuses_damage(tmp_path, capsys):
+    data = fredlib.load_dataset((np.random.default_rng(0).random((8, 1, 8, 8)), ["a\x1b", "é"] * 4))
+    fredlib.distill(data, "pixels", "dm", ipc=3, steps=0, seed=5).save("set")
+    script = "import sys, fredlib.cli as c; c.main(['info', 'set']); print('torch' in sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script], encoding="utf-8")
+    content = (tmp_path / "set").read_bytes()
+    for fact in (f"{len(content):,} bytes", "6 of shape 1 x 8 x 8", r"a\x1b, é", "dm", "seed 5"):
+        assert fact in printed
+    assert printed.endswith("False\n")
+    (tmp_path / "set").write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    assert main(["info", "set"]) == 2 and "checksum" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("form", [*sorted(set(PARAMETERIZATIONS) - {"latent", "rows"}), "merged"])
+def test_info_counts_the_examples_that_a_file_decodes_to(form, capsys):
+    def made(form, **options):
+        return fredlib.distill("photos.npz", form, "dm", ipc=10, steps=0, width=8, **options)
+
+    parts = form == "merged" and [made("packed", classes=[0]), made("frequency", bits=4)]
+    small = fredlib.merge(parts) if parts else made(form)
+    small.save("set")
+    assert main(["info", "set"]) == 0 and capsys.readouterr().out
+    assert main(["info", "set", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["examples"] == len(small.decode()[1])
+
+
+def test_show_writes_the_picture_beside_the_file_and_replaces_nothing(tmp_path):
+    small = fredlib.distill("photos.npz", "pixels", "dm", ipc=2, steps=0)
+    small.save("set.safetensors")
+    assert main(["show", "set.safetensors"]) == 0
+    with Image.open("set.png") as shown:
+        np.testing.assert_array_equal(shown, small.picture())
+    assert main(["show", "set.safetensors", "--columns", "1"]) == 2
+    assert main(["show", "set.safetensors", "--columns", "1", "--overwrite"]) == 0
+    assert main(["show", "set.safetensors", "--rows", "0", "--out", "other.png"]) == 2
+    assert not (tmp_path / "other.png").exists()
 
 
 def test_the_first_help_lists_every_command_without_loading_pytorch():
