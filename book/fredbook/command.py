@@ -32,7 +32,11 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
     sub.add_argument(
         "--dry-run", action="store_true", help="only list what would run, and its cost"
     )
-    sub.add_argument("--workers", type=int, help="jobs at a time (default: 1, or 256 on Slurm)")
+    sub.add_argument(
+        "--workers",
+        type=int,
+        help="jobs at a time (default: one for each GPU, or else 1; 256 on Slurm)",
+    )
     sub.add_argument(
         "--slurm",
         nargs="*",

@@ -13,6 +13,9 @@ from fredbook.experiments.paper_tables import paper_tables
 from fredlib.runtime.errors import FredlibError, unknown
 from fredlib.runtime.hardware import Hardware
 
+#: FLOP/s that any machine should reach.
+SLOWEST_RATE = 10e9
+
 
 def run(
     experiments: str,
@@ -27,14 +30,16 @@ def run(
     slurm: Sequence[str] | None = None,
 ) -> int:
     """Run a chapter's, a table's or a list's experiments, and write their records."""
-    from fredbook.experiments.jobs import read_slurm_options
-
     if workers is not None and workers < 1:
         raise FredlibError(f"--workers must be at least 1, not {workers}")
     if minutes is not None and not minutes >= 0:
         raise FredlibError(f"--minutes must be at least 0, not {minutes}")
     deadline = time.monotonic() + 60 * (math.inf if minutes is None else minutes)
-    sbatch = None if slurm is None else read_slurm_options(slurm)
+    sbatch = None
+    if slurm is not None:
+        from fredbook.experiments.slurm import read_slurm_options  # submitit needs a Unix
+
+        sbatch = read_slurm_options(slurm)
     elsewhere = sbatch is not None or dry_run
     if not elsewhere:
         Hardware.of(device).torch_device()
@@ -84,8 +89,14 @@ def _forecast(
 ) -> str:
     recorded = sum(1 for experiment in listed if records.find(experiment))
     lines = [f"Experiments: {len(listed)}, of which {recorded} recorded. Jobs to run: {len(todo)}."]
-    cost = costs.estimate(todo)
-    if cost.unknown < len(todo):
+    again = records.to_make_again(todo)
+    if again:
+        lines += [f"Files that the book does not ship, and that are made again: {len(again)}."]
+    cost = costs.estimate(again + todo)
+    is_counted = cost.unknown < len(again + todo)
+    if is_counted and cost.hours(SLOWEST_RATE) < 2 / 60:  # not worth measuring the rate
+        lines += ["Estimated cost: under two minutes."]
+    elif is_counted:
         if elsewhere and (records.device or "").startswith("cuda"):
             rate, where = costs.ASSUMED_GPU_RATE, "of one GPU, at an assumed"
         else:

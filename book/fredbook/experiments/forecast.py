@@ -25,7 +25,10 @@ def compute(experiments: list[Experiment], records: "Records") -> None:
         return
     sources = list(dict.fromkeys(each for job in todo for each in _sources(job.settings())))
     names = ", ".join(dict.fromkeys(name for name, _ in sources))
-    print(f"Runs to compute: {len(todo)}. {_time(todo, records)}", flush=True)
+    again = records.to_make_again(todo)
+    print(f"Runs to compute: {len(todo)}. {_time(again + todo, records)}", flush=True)
+    if again:
+        print(f"That includes making {len(again)} files again, which the book does not ship.")
     if names:
         print(f"They need this data, which is read or fetched first: {names}.", flush=True)
     _check(sources)

@@ -1,259 +1,45 @@
-"""Experiments as submitit jobs, on this machine or on a Slurm cluster."""
+"""One experiment as a job for another process, and why such a job failed."""
 
-import logging
-import math
-import os
 import re
-import subprocess
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
 
-import submitit
-import torch
-
-from fredbook.experiments import Experiment, Records, from_spec
-from fredbook.experiments.records import runs_folder
+from fredbook.experiments.kinds import from_spec
+from fredbook.experiments.recorder import Records
 from fredlib.runtime.errors import FredlibError
-from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
 
-SLURM_MINUTES, SLURM_POLL_SECONDS = 240, 15
-#: Slurm asks a job to stop up to 150 seconds before its limit.
-SHORTEST_MINUTES = 3
-#: A job that reaches its time limit is requeued this often. It resumes from its checkpoint.
-REQUEUES = 100
-#: Slurm's default MaxArraySize is 1,001.
-LARGEST_ARRAY = 1000
-YEAR_SECONDS = 365 * 24 * 3600
-#: Options that would undo the job arrays, or hide the job's number in sbatch's answer.
-RESERVED_OPTIONS = ("array", "parsable", "quiet", "test-only", "wrap")
-#: The variables that sbatch reads as settings. Any other SLURM_* one describes an allocation.
-SLURM_SETTINGS = r"SLURM_(CONF\w*|CLUSTERS|DEBUG_FLAGS|EXIT_ERROR|HINT|JWT|UMASK)"
-#: Options whose variable is not simply SBATCH_<NAME>.
-SBATCH_VARIABLES = {"time": "TIMELIMIT", "mem": "MEM_PER_NODE", "array": "ARRAY_INX"}
-
-#: An experiment's name -> its job
-Submitted = dict[str, submitit.Job[None]]
-
-logger = logging.getLogger(__name__)
+#: For each job that came to an end, its experiment's name and its log.
+Logs = dict[str, Path]
 
 
 @dataclass
-class Task(submitit.helpers.Checkpointable):
-    """What a job runs. Its state is in the runs folder, so requeueing is calling it again."""
+class Task:
+    """What a job runs. Its state is in the runs folder, so calling it again resumes it."""
 
     spec: Json
     mode: str
     device: str | None
-    threads: int | None = None
-    #: Variables to set, or with `None` to remove.
-    environment: dict[str, str | None] = field(default_factory=dict)
     #: Only take parts off another job that runs the same experiment.
     assisting: bool = False
 
     def __call__(self) -> None:
-        for name, value in self.environment.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
-        if self.threads:
-            torch.set_num_threads(self.threads)
-        experiment, records = from_spec(self.spec), Records(mode=self.mode, device=self.device)
+        experiment = from_spec(self.spec)
+        records = Records(mode=self.mode, device=self.device)
         for needed in experiment.needs():
             if not records.find(needed):
                 raise FredlibError(f"it needs {needed.name()}, which did not finish")
-        (records.assist if self.assisting else records)(experiment)
+        if self.assisting:
+            records.assist(experiment)
+        else:
+            records(experiment)
 
 
-def run_locally(
-    todo: list[Experiment], records: Records, deadline: float, workers: int
-) -> Submitted:
-    """Keep `workers` jobs going, in order. Returns those that ended before the deadline.
-
-    A worker with nothing of its own to do takes parts, such as networks, off a running experiment.
-    """
-    executor = submitit.LocalExecutor(runs_folder() / "logs")
-    waiting, submitted = list(todo), Submitted()
-    running: dict[int, submitit.Job[None]] = {}  # by worker
-    spare_parts: list[Experiment] = []
-    while running or (waiting and time.monotonic() < deadline):
-        under_way = {name for name, job in submitted.items() if job in running.values()}
-        for worker in (w for w in range(workers) if w not in running):
-            unsettled = under_way | {experiment.name() for experiment in waiting}
-            ready = [e for e in waiting if unsettled.isdisjoint(n.name() for n in e.needs())]
-            spare_parts = [e for e in spare_parts if e.name() in under_way]
-            if time.monotonic() >= deadline or not (ready or spare_parts):
-                break
-            experiment = ready[0] if ready else spare_parts.pop(0)
-            task = _local_task(experiment, records, worker, workers)
-            # submitit stops the job at the deadline, which it takes in whole seconds.
-            seconds = min(deadline - time.monotonic() + 1, YEAR_SECONDS)
-            executor.update_parameters(timeout_min=seconds / 60, signal_delay_s=0)
-            with _without_stderr():
-                job = running[worker] = executor.submit(replace(task, assisting=not ready))
-            if ready:
-                submitted[experiment.name()] = job
-                under_way.add(experiment.name())
-                waiting.remove(experiment)
-                spare_parts += [experiment] * (experiment.part_count() - 1)
-                logger.warning("Running %s; progress is in %s", experiment.name(), job.paths.stderr)
-        _wait_for_one(list(running.values()))
-        ended = [job for job in running.values() if job.done()]
-        running = {worker: job for worker, job in running.items() if job not in ended}
-        if time.monotonic() >= deadline:
-            submitted = {name: job for name, job in submitted.items() if job not in ended}
-    return submitted
-
-
-def _wait_for_one(running: list[submitit.Job[None]]) -> None:
-    try:
-        while running and not any(job.done() for job in running):
-            time.sleep(0.1)
-    except KeyboardInterrupt:  # submitit's jobs would outlive this process
-        for job in running:
-            job.cancel()
-        raise
-
-
-def _local_task(experiment: Experiment, records: Records, worker: int, workers: int) -> Task:
-    """Workers share out the threads and the GPUs. submitit would hide the latter."""
-    device = Hardware.of(records.device).device
-    if device == "cuda" and workers > 1:
-        device = f"cuda:{worker % torch.cuda.device_count()}"
-    visible = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES")}
-    threads = max(1, torch.get_num_threads() // workers)
-    return Task(experiment.spec(), records.mode, device, threads, visible)
-
-
-@contextmanager
-def _without_stderr() -> Iterator[None]:
-    """submitit's controller inherits ours, and would print a traceback there on Ctrl-C."""
-    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    try:
-        os.dup2(nowhere, 2)
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
-        os.close(nowhere)
-
-
-def read_slurm_options(options: Sequence[str]) -> Json:
-    """sbatch's long options, from `NAME=VALUE` or a bare `NAME`."""
-    found: Json = {"time": str(SLURM_MINUTES)}
-    for option in options:
-        if not (parts := re.fullmatch(r"([a-z][a-z-]*)(?:=(.+))?", option)):
-            raise FredlibError(f"a Slurm option looks like partition=gpu, not {option!r}")
-        found[parts[1]] = parts[2] or True
-    if reserved := found.keys() & RESERVED_OPTIONS:
-        raise FredlibError(f"Slurm's {min(reserved)} cannot be combined with fredlib's job arrays")
-    clusters = os.environ.get("SBATCH_CLUSTERS") or os.environ.get("SLURM_CLUSTERS")
-    if clusters := found.pop("cluster", None) or found.get("clusters") or clusters:
-        if clusters in (True, "all") or "," in clusters:
-            raise FredlibError("name one of Slurm's clusters, since the jobs wait for each other")
-        found["clusters"] = clusters
-    return found | {"time": _minutes(str(found["time"]))}
-
-
-def _minutes(limit: str) -> int:
-    """A time limit in any of sbatch's forms, rounded up as Slurm does."""
-    minutes = 0
-    if parts := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", limit):
-        clock = list(map(int, parts[2].split(":")))
-        units = (3600, 60, 1) if parts[1] or len(clock) == 3 else (60, 1)
-        seconds = sum(unit * count for unit, count in zip(units, clock, strict=False))
-        minutes = 24 * 60 * int(parts[1] or 0) + math.ceil(seconds / 60)
-    if minutes < SHORTEST_MINUTES:
-        raise FredlibError(
-            f"give Slurm's time like 240, 4:00:00 or 1-12, and at least {SHORTEST_MINUTES} minutes"
-        )
-    return minutes
-
-
-def run_on_slurm(
-    todo: list[Experiment], records: Records, deadline: float, workers: int | None, options: Json
-) -> Submitted:
-    """Submit job arrays, each held until the one it builds on has ended, and wait for them.
-
-    Jobs that are left at the deadline, or at Ctrl-C, are cancelled. Returns the others.
-    """
-    if submitit.SlurmExecutor.affinity() < 0:
-        raise FredlibError("Slurm was not found here: there is no srun command")
-    executor = submitit.SlurmExecutor(runs_folder() / "logs", max_num_timeout=REQUEUES)
-    # Under submitit's own spelling, an option takes the place of the default.
-    given = {name.replace("-", "_"): value for name, value in options.items()}
-    executor.update_parameters(job_name="fredlib", time=options["time"], ntasks_per_node=1)
-    executor.update_parameters(array_parallelism=workers or 256, srun_args=_srun_arguments(options))
-    cluster = [f"--clusters={options['clusters']}"] if "clusters" in options else []
-    submitted, waiting = Submitted(), list(todo)
-    with _slurm_environment(options):
-        try:
-            while waiting:
-                names = {experiment.name() for experiment in waiting}
-                ready = [e for e in waiting if names.isdisjoint(n.name() for n in e.needs())]
-                ready = ready[:LARGEST_ARRAY]
-                tasks: list[Any] = [Task(e.spec(), records.mode, records.device) for e in ready]
-                executor.update_parameters(additional_parameters=given)
-                jobs = executor.submit_array(tasks)
-                submitted |= {e.name(): job for e, job in zip(ready, jobs, strict=True)}
-                waiting = [e for e in waiting if e.name() not in submitted]
-                array = jobs[0].job_id.partition("_")[0]
-                given = given | {"dependency": _after(array, options.get("dependency"))}
-                logger.warning("Submitted %d as Slurm job %s.", len(jobs), array)
-            while _queued(submitted, cluster) and (left := deadline - time.monotonic()) > 0:
-                time.sleep(min(SLURM_POLL_SECONDS, left))
-        except submitit.core.utils.FailedJobError as error:
-            raise FredlibError("sbatch refused the jobs, for the reason above") from error
-        finally:
-            remaining = _queued(submitted, cluster)
-            if remaining:
-                subprocess.run(["scancel", *cluster, *remaining], check=False)
-    return {name: job for name, job in submitted.items() if job.job_id not in remaining}
-
-
-def _after(array: str, users: str | None) -> str:
-    """Slurm cannot mix "," and "?". Our array has then waited for the user's condition already."""
-    return f"afterany:{array}" + (f",{users}" if users and "?" not in str(users) else "")
-
-
-def _srun_arguments(options: Json) -> list[str]:
-    """srun does not inherit cpus-per-task in Slurm 22.05, and does inherit a narrowed export."""
-    cpus = [f"--cpus-per-task={options['cpus-per-task']}"] if "cpus-per-task" in options else []
-    return [*cpus, "--export=ALL"] if "export" in options else cpus
-
-
-@contextmanager
-def _slurm_environment(options: Json) -> Iterator[None]:
-    """Hides the variables that would override an option, filter the queue or pass on this job's."""
-    names = (SBATCH_VARIABLES.get(n, n.upper().replace("-", "_")) for n in [*options, "array"])
-    unwanted = [r"SQUEUE_\w+", r"SCANCEL_\w+", *(f"(SBATCH|SLURM)_{name}" for name in names)]
-    if "SLURM_JOB_ID" in os.environ:
-        unwanted.append(rf"(?!{SLURM_SETTINGS}$)(SLURMD?|SRUN|SUBMITIT)_\w+")
-    pattern = re.compile("|".join(unwanted))
-    hidden = {name: os.environ.pop(name) for name in list(os.environ) if pattern.fullmatch(name)}
-    try:
-        yield
-    finally:
-        os.environ.update(hidden)
-
-
-def _queued(submitted: Submitted, cluster: list[str]) -> set[str]:
-    """The jobs that have not ended. submitit asks sacct, which not every cluster has."""
-    ours = {job.job_id for job in submitted.values()}
-    command = ["squeue", "--noheader", "--array", "--all", "--format=%i", f"--user={os.getuid()}"]
-    answer = subprocess.run([*command, *cluster], capture_output=True, text=True)
-    return ours if answer.returncode else ours.intersection(answer.stdout.split())
-
-
-def last_words(job: submitit.Job[None]) -> str:
+def last_words(log: Path) -> str:
     """Why a job failed, as far as its log says, and where that is."""
-    log = job.paths.stderr
     lines = log.read_text(errors="replace").splitlines() if log.exists() else []
-    errors = [line for line in lines if re.match(r"\w+: error: ", line)]  # Slurm's own
-    errors += [line for line in lines if re.match(r"[\w.]*(Error|Diverged)\b", line)]
-    reason = re.sub(r"^fredlib[\w.]*: ", "", errors[-1]) if errors else "it was killed"
+    of_slurm = [line for line in lines if re.match(r"\w+: error: ", line)]
+    of_python = [line for line in lines if re.match(r"[\w.]*(Error|Diverged)\b", line)]
+    errors = of_python or of_slurm or ["it was killed"]
+    reason = re.sub(r"^fredlib[\w.]*: ", "", errors[-1])
     return f"{reason} (see {log})"

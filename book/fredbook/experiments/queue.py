@@ -8,7 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fredbook.experiments import Experiment, Records, from_spec
+from fredbook.experiments.jobs import last_words
+from fredbook.experiments.kinds import from_spec
+from fredbook.experiments.local import run_locally
+from fredbook.experiments.recorder import Records
+from fredbook.experiments.records import Experiment
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.files import PathLike, replacing
 from fredlib.runtime.settings import Json
@@ -51,14 +55,14 @@ def work_through(
     A failure does not stop the others. When time is up the running ones are killed; the next call
     resumes them from their checkpoints.
     """
-    from fredbook.experiments import jobs  # submitit needs a Unix, and the rest of fredlib does not
-
     deadline = time.monotonic() + 60 * (math.inf if minutes is None else minutes)
     todo = records.to_do(experiments)
-    if slurm is None:
-        ended = jobs.run_locally(todo, records, deadline, workers or 1)
+    if slurm is None or not todo:
+        ended = run_locally(todo, records, deadline, workers)
     else:
-        ended = jobs.run_on_slurm(todo, records, deadline, workers, slurm) if todo else {}
+        from fredbook.experiments.slurm import run_on_slurm  # submitit needs a Unix
+
+        ended = run_on_slurm(todo, records, deadline, workers, slurm)
     if records.mode == "publish":
         for experiment in records.to_do(todo):
             records.shelve(experiment)
@@ -69,7 +73,7 @@ def work_through(
             outcome.finished.append(experiment)
         elif failed := [name for name in causes if name in ended]:
             outcome.failed.append(experiment)
-            outcome.reasons[experiment.name()] = jobs.last_words(ended[failed[0]])
+            outcome.reasons[experiment.name()] = last_words(ended[failed[0]])
         else:
             outcome.waiting.append(experiment)
     return outcome

@@ -45,6 +45,10 @@ def _shelf(experiment: "Experiment") -> Path:
     return published_folder() / "unfinished" / experiment.name()
 
 
+def _made_again_at(experiment: Experiment) -> Path:
+    return runs_folder() / "records" / f"{experiment.name()}.json"
+
+
 class Records:
     """`Records(profile)(experiment)` returns the book's record, or else runs the experiment.
 
@@ -110,7 +114,7 @@ class Records:
                 "run without FREDLIB_RECORDS=require to make it again"
             )
         folder = runs_folder() / "records"
-        path = folder / f"{name}.json"
+        path = _made_again_at(experiment)
         with self.lock(experiment):
             if path.exists() and path.with_suffix(suffix).exists():
                 return Record.read(path)
@@ -150,6 +154,19 @@ class Records:
             if not self.find(experiment):
                 for each in [*self.to_do(experiment.needs()), experiment]:
                     found[each.name()] = each
+        return list(found.values())
+
+    def to_make_again(self, todo: list[Experiment]) -> list[Experiment]:
+        """Recorded experiments whose large file is absent, though one of `todo` needs it."""
+        found: dict[str, Experiment] = {}
+        for experiment in todo:
+            for needed in experiment.needs():
+                record = self.find(needed)
+                if record is None or needed.large_file is None:
+                    continue
+                places = record.path, _made_again_at(needed)
+                if not any(path.with_suffix(needed.large_file).exists() for path in places):
+                    found[needed.name()] = needed
         return list(found.values())
 
     def lock(self, experiment: Experiment) -> FileLock:

@@ -92,6 +92,8 @@ class Experiment(ABC):
     kind: ClassVar[str]
     #: Whether it runs on the CPU whatever the device, as a measurement of the CPU must.
     on_cpu: ClassVar[bool] = False
+    #: The suffix of a large file that others build on, and that the book may not ship.
+    large_file: ClassVar[str | None] = None
 
     @abstractmethod
     def arguments(self) -> Json:

@@ -34,6 +34,7 @@ class Distillation(Experiment):
     """
 
     kind = "distillation"
+    large_file = ".safetensors"
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""`fredlib run` with submitit's local executor, and what it asks of Slurm."""
+"""`fredlib run` on this machine, and what it asks of Slurm."""
 
 import json
 import os
@@ -13,7 +13,16 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import fredlib
-from fredbook.experiments import Distillation, Records, Trial, costs, distilled_set, jobs
+from fredbook.experiments import (
+    Distillation,
+    Records,
+    Trial,
+    costs,
+    distilled_set,
+    jobs,
+    local,
+    slurm,
+)
 from fredbook.experiments.paper_tables import paper_tables
 from fredbook.experiments.queue import read_list, work_through
 from fredlib.cli import main
@@ -45,6 +54,40 @@ def test_a_failure_is_reported_and_the_rest_are_archived(tmp_path, capsys):
     zipfile.ZipFile(archive).extractall(tmp_path / "results")
     record = Records(mode="require")
     assert record(TRIAL)["set_checksum"] == distilled_set(record(RUN)).checksum
+
+
+def test_one_process_runs_job_after_job_and_is_replaced_when_it_dies(monkeypatch):
+    begin, processes = local.Worker.begin, []
+
+    def watched(worker, *job):
+        begin(worker, *job)
+        processes.append(worker.process)
+        if len(processes) == 1:
+            worker.process.kill()
+
+    monkeypatch.setattr(local.Worker, "begin", watched)
+    runs = [Distillation("digits", **OPTIONS, seed=seed) for seed in range(3)]
+    outcome = work_through(runs, Records(), minutes=None)
+    assert str(outcome) == "2 finished, 1 failed, 0 to go"
+    assert outcome.reasons[runs[0].name()].startswith("it was killed")
+    assert processes[0] is not processes[1] is processes[2]
+    assert all(process.poll() is not None for process in processes)
+    last = fredlib.distill("digits", **OPTIONS, seed=2)
+    torch.testing.assert_close(distilled_set(Records().find(runs[2])).decode(), last.decode())
+
+
+def test_by_default_each_gpu_gets_one_worker(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 12)
+    assert local.shares("cuda", None) == [("cuda:0", 4), ("cuda:1", 4), ("cuda:2", 4)]
+    assert local.shares("cuda:1", None) == [("cuda:1", 12)]
+    assert local.shares("cpu", None) == [("cpu", 12)]
+
+
+def test_a_set_that_must_be_made_again_is_announced(capsys):
+    Records(mode="publish")(RUN).file(".safetensors").unlink()
+    assert main(["run", listed(TRIAL), "--dry-run"]) == 0
+    assert "made again: 1." in capsys.readouterr().out
 
 
 def test_a_job_does_not_repeat_what_it_needs():
@@ -151,7 +194,7 @@ def test_slurm_gets_an_array_of_sets_and_then_one_of_scores(tmp_path, monkeypatc
     assert "--array=0-35%5" in scores
     assert f"--dependency=afterany:{len('#!/bin/bash' + sets)}\n" in scores
     assert all(line in sets for line in ("--gres=gpu:1\n", "--time=30\n", "--signal=USR2@"))
-    assert jobs.Task(RUN.spec(), "local", None).checkpoint().function.spec == RUN.spec()
+    assert slurm.RequeuedTask(RUN.spec(), "local", None).checkpoint().function.spec == RUN.spec()
 
 
 @pytest.mark.parametrize(
@@ -159,7 +202,7 @@ def test_slurm_gets_an_array_of_sets_and_then_one_of_scores(tmp_path, monkeypatc
     [("90", 90), ("4:01", 5), ("4:00:00", 240), ("1-2", 1560), ("1-0:30", 1470), ("0-1:2:3", 63)],
 )
 def test_slurms_forms_of_time(limit, minutes):
-    assert jobs.read_slurm_options([f"time={limit}"])["time"] == minutes
+    assert slurm.read_slurm_options([f"time={limit}"])["time"] == minutes
 
 
 def test_slurms_options_reach_every_command_and_this_jobs_variables_none(tmp_path, monkeypatch):
@@ -175,7 +218,7 @@ def test_slurms_options_reach_every_command_and_this_jobs_variables_none(tmp_pat
     for name in hidden + kept:
         monkeypatch.setenv(name, "1")
     given = "clusters=far dependency=afterok:5 job-name=mine cpus-per-task=8"
-    jobs.run_on_slurm([RUN, TRIAL], Records(), 0, None, jobs.read_slurm_options(given.split()))
+    slurm.run_on_slurm([RUN, TRIAL], Records(), 0, None, slurm.read_slurm_options(given.split()))
     _, first, second = (tmp_path / "sbatch.log").read_text().split("#!/bin/bash")
     assert "--dependency=afterok:5\n" in first and first.count("--job-name") == 1
     assert "--dependency=afterany:7,afterok:5\n" in second and "--job-name=mine\n" in second

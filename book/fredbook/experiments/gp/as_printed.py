@@ -43,6 +43,7 @@ class PapersAutoencoder(Study):
     """
 
     kind = "autoencoder"
+    large_file = ".safetensors"
 
     data: str
     latent_size: int = 32
