@@ -29,30 +29,38 @@ class Evidence:
 
 def coefficient_variance(transform: Transform, batches: Iterable[Tensor]) -> Tensor:
     """`(*sides)`: the variance of each coefficient over the images, summed over channels."""
-    count, origin, total, squares = 0, None, torch.zeros(()), torch.zeros(())
+    count = 0
+    total = torch.zeros(())
+    squares = torch.zeros(())
+    origin = None
     for batch in batches:
         images = batch.double()
-        origin = images[0] if origin is None else origin  # identical images give exactly zero
+        if origin is None:
+            origin = images[0]  # measured from here, identical images have exactly no variance
         coefficients = transform.forward(images - origin)
         count += len(batch)
         total = total + coefficients.sum(0)
         squares = squares + coefficients.abs().square().sum(0)
-    return (squares / count - (total / count).abs().square()).sum(0)
+    variance = squares / count - (total / count).abs().square()
+    return variance.sum(0)
 
 
-def _mean_magnitude(transform: Transform, batches: Iterable[Tensor]) -> Tensor:
+def _total_magnitude(transform: Transform, batches: Iterable[Tensor]) -> Tensor:
+    """`(*sides)`: each coefficient's magnitude, summed over the images and channels."""
     return torch.stack([transform.forward(batch).abs().sum((0, 1)) for batch in batches]).sum(0)
 
 
 def frequency_rank(transform: Transform) -> Tensor:
     """`(*sides)`: 0 for the lowest frequency, counting outwards in squares around it."""
     frequencies = transform.frequencies()
-    order = (frequencies.amax(0) + 1e-6 * frequencies.sum(0)).flatten().argsort(stable=True)
+    square = frequencies.amax(0)
+    within_square = 1e-6 * frequencies.sum(0)
+    order = (square + within_square).flatten().argsort(stable=True)
     return order.argsort().view(transform.sides)
 
 
 def _amplitude(evidence: Evidence) -> Tensor:
-    return _mean_magnitude(evidence.transform, evidence.examples())
+    return _total_magnitude(evidence.transform, evidence.examples())
 
 
 def _variance_or_amplitude(evidence: Evidence, batches: Iterable[Tensor]) -> Tensor:
@@ -75,14 +83,15 @@ MASKS: dict[str, Callable[[Evidence], Tensor]] = {
     "band-stop": _distance_from_middle,
     "random": lambda e: torch.rand(e.transform.sides, generator=e.generator),
     "amplitude": _amplitude,
-    "gradient": lambda e: _mean_magnitude(e.transform, [e.gradients()]),
+    "gradient": lambda e: _total_magnitude(e.transform, [e.gradients()]),
 }
 
 
 def top_k(scores: Tensor, k: int) -> Tensor:
     """A boolean mask, shaped like `scores`, of its k largest entries. Ties go to the earliest."""
     order = scores.flatten().argsort(descending=True, stable=True)
-    return (order.argsort() < k).view(scores.shape)
+    rank = order.argsort()
+    return (rank < k).view(scores.shape)
 
 
 def choose_mask(rule: str, evidence: Evidence) -> Tensor:
@@ -90,8 +99,13 @@ def choose_mask(rule: str, evidence: Evidence) -> Tensor:
     return top_k(MASKS[rule](evidence).cpu(), evidence.k)
 
 
+def pack_masks(masks: Tensor) -> Tensor:
+    """Boolean (..., positions) -> uint8 (..., ceil(positions / 8)), highest bit first."""
+    return torch.from_numpy(np.packbits(masks.cpu().numpy(), axis=-1))
+
+
 def unpack_masks(packed: Tensor, positions: int) -> Tensor:
-    """uint8 (..., ceil(positions / 8)) -> boolean (..., positions), highest bit first."""
+    """Undo `pack_masks`."""
     if packed.shape[-1] != math.ceil(positions / 8):
         raise FredlibError(f"its masks are damaged: they do not have {positions} bits")
     return torch.from_numpy(np.unpackbits(packed.cpu().numpy(), axis=-1, count=positions)).bool()

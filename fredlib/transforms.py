@@ -18,7 +18,8 @@ from torch import Tensor
 from fredlib.runtime.errors import FredlibError, unknown
 
 # A transform's matrix grows with the square of the side.
-LONGEST_DCT_MATRIX, LONGEST_WAVELET_SIDE = 1024, 4096
+LONGEST_DCT_MATRIX = 1024
+LONGEST_WAVELET_SIDE = 4096
 
 
 class Transform(ABC):
@@ -113,10 +114,13 @@ class PackedDFT(ComplexDFT):
         return super().inverse(torch.complex(real * coefficients, imaginary * coefficients))
 
     def _weights(self, like: Tensor) -> tuple[Tensor, Tensor]:
+        """`(*sides)` each: how much of a bin's real and imaginary part its coefficient holds."""
         index = torch.arange(math.prod(self.sides), device=like.device).view(self.sides)
-        mirror = index.flip(self.axes).roll([1] * len(self.axes), self.axes)
-        earlier, later = (index < mirror).to(like.dtype), (index > mirror).to(like.dtype)
-        return math.sqrt(2) * earlier + (index == mirror), math.sqrt(2) * later
+        conjugate = index.flip(self.axes).roll([1] * len(self.axes), self.axes)  # the index of -u
+        is_earlier = (index < conjugate).to(like.dtype)
+        is_later = (index > conjugate).to(like.dtype)
+        is_real = (index == conjugate).to(like.dtype)
+        return math.sqrt(2) * is_earlier + is_real, math.sqrt(2) * is_later
 
 
 class DWT(Transform):
@@ -134,11 +138,13 @@ class DWT(Transform):
             raise FredlibError(f"{wavelet} has {taps} taps, more than any side of {tuple(sides)}")
         if max(sides) > LONGEST_WAVELET_SIDE:
             raise FredlibError(f"wavelets take sides up to {LONGEST_WAVELET_SIDE:,}; use the dct")
-        self.steps: list[tuple[tuple[slice, ...], int]] = []  # (corner, axis to split)
+        #: In order, each low-pass corner and the axis along which it is split.
+        self.steps: list[tuple[tuple[slice, ...], int]] = []
         corner = list(sides)
         for _ in range(min(levels, max(sides).bit_length())):
             split = [axis for axis in self.axes if corner[axis] >= taps]
-            self.steps += [(tuple(map(slice, corner)), axis) for axis in split]
+            region = tuple(slice(0, length) for length in corner)
+            self.steps += [(region, axis) for axis in split]
             for axis in split:
                 corner[axis] = (corner[axis] + 1) // 2
 
@@ -149,7 +155,8 @@ class DWT(Transform):
         return self._cascade(coefficients, inverse=True)
 
     def _cascade(self, x: Tensor, inverse: bool) -> Tensor:
-        for corner, axis in reversed(self.steps) if inverse else self.steps:
+        steps = self.steps[::-1] if inverse else self.steps
+        for corner, axis in steps:
             matrix = _wavelet_matrix(corner[axis].stop, self.wavelet, x.dtype, x.device)
             block = _along(axis, x[(..., *corner)], matrix.T if inverse else matrix)
             x = x.clone()
@@ -158,6 +165,7 @@ class DWT(Transform):
 
 
 def _along(axis: int, x: Tensor, matrix: Tensor) -> Tensor:
+    """Multiply each line of `x` along this axis, which counts from the end, by `matrix`."""
     if axis == -1:
         return x @ matrix
     return (matrix.T @ x.flatten(axis + 1)).view(x.shape)  # moving the axis would copy x twice
@@ -183,11 +191,14 @@ def _wavelet_matrix(side: int, wavelet: str, dtype: torch.dtype, device: torch.d
         warnings.filterwarnings("ignore", "pkg_resources is deprecated")
         from pytorch_wavelets.dwt.lowlevel import afb1d
 
-    bank, even = pywt.Wavelet(wavelet), side - side % 2
+    bank = pywt.Wavelet(wavelet)
+    even = side - side % 2
     filters = [torch.tensor(taps[::-1], dtype=torch.float64) for taps in (bank.dec_lo, bank.dec_hi)]
     identity = torch.eye(side, dtype=torch.float64)
     bands = afb1d(identity[:, None, None, :even], *filters, mode="periodization", dim=3)
-    return torch.cat([bands[:, 0, 0], identity[:, even:], bands[:, 1, 0]], 1).to(device, dtype)
+    low, high = bands[:, :, 0].unbind(1)
+    unpaired = identity[:, even:]
+    return torch.cat([low, unpaired, high], 1).to(device, dtype)
 
 
 WAVELETS = ("haar", "db2", "db3", "db4")

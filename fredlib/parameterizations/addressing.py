@@ -5,11 +5,10 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fredlib.masks import coefficient_variance, top_k, unpack_masks
+from fredlib.masks import coefficient_variance, pack_masks, top_k, unpack_masks
 from fredlib.parameterizations import resampling
 from fredlib.parameterizations.base import Parameterization
 from fredlib.parameterizations.downsampled import DownsampledSettings
@@ -61,12 +60,13 @@ class Addressing(Parameterization[AddressingSettings]):
         sides = resampling.shrunken_sides(layout, settings.factor)
         bases, rows = _split_budget(settings, layout, layout.shape[0] * math.prod(sides))
         count = max(rows, math.ceil(bases / layout.classes))  # K bases need K examples to fit
-        examples, stored = starting_examples(problem, count, settings.init), {}
+        examples = starting_examples(problem, count, settings.init)
+        stored = {}
         if settings.domain == "frequency":
             transform = DCT(layout.sides)
             data = (x for label in range(layout.classes) for x in problem.batches_of(label))
             mask = top_k(coefficient_variance(transform, data), math.prod(sides))
-            stored["mask"] = torch.from_numpy(np.packbits(mask.flatten().cpu().numpy()))
+            stored["mask"] = pack_masks(mask.flatten())
             small = transform.forward(examples)[..., mask]
         else:
             small = resampling.shrink(examples, sides)
@@ -80,7 +80,8 @@ class Addressing(Parameterization[AddressingSettings]):
         return cls(dataclasses.replace(settings, bases=bases), layout, stored)
 
     def examples(self) -> Tensor:
-        bases, sides = self.stored["bases"], self.layout.sides
+        bases = self.stored["bases"]
+        sides = self.layout.sides
         if self.settings.domain == "frequency":
             spectra = bases.new_zeros(*bases.shape[:2], math.prod(sides))
             spectra = spectra.index_copy(2, self._positions, bases)
@@ -90,10 +91,11 @@ class Addressing(Parameterization[AddressingSettings]):
         return (self.stored["addresses"] @ full.flatten(1)).view(-1, *self.layout.shape)
 
     def step_scales(self) -> dict[str, float]:
-        # k unit coefficients make pixels of size 1 / spread, so addresses are that much longer.
         bases = self.stored["bases"]
-        spread = math.sqrt(math.prod(self.layout.shape) / bases[0].numel())
-        spread = spread if self.settings.domain == "frequency" else 1.0
+        spread = 1.0
+        if self.settings.domain == "frequency":
+            # k unit coefficients make pixels of size 1 / spread, so addresses are that much longer.
+            spread = math.sqrt(math.prod(self.layout.shape) / bases[0].numel())
         return {"bases": 1.0, "addresses": spread / math.sqrt(len(bases))}
 
     def penalty(self, x: Tensor, problem: Problem, step: int) -> Tensor:
@@ -102,25 +104,31 @@ class Addressing(Parameterization[AddressingSettings]):
 
 def _split_budget(settings: AddressingSettings, layout: Layout, base_size: int) -> tuple[int, int]:
     """(bases, rows per class)."""
-    ipc, bases = settings.ipc, settings.bases
-    if bases is None:
-        bases = max(1, min(int(BASES_SHARE * layout.budget(ipc) / base_size), base_size // 2))
-        # Large images would otherwise decode to thousands of examples per class.
-        while (
-            bases < base_size
-            and rows_per_class(layout, ipc, bases, base_size) > MOST_ROWS_PER_IPC * ipc
-            and rows_per_class(layout, ipc, bases + 1, base_size) >= 1
-        ):
-            bases += 1
+    ipc = settings.ipc
+    bases = settings.bases or _default_bases(layout, ipc, base_size)
     if bases > base_size:
         raise FredlibError(f"bases={bases} is more than the {base_size} values of one base")
-    if (rows := rows_per_class(layout, ipc, bases, base_size)) < 1:
+    rows = rows_per_class(layout, ipc, bases, base_size)
+    if rows < 1:
         raise FredlibError(
             f"bases={bases} and one example per class need "
             f"{bases * (base_size + layout.classes):,} numbers, but ipc={ipc} allows "
             f"{layout.budget(ipc):,}; lower bases, or raise factor or ipc"
         )
     return bases, rows
+
+
+def _default_bases(layout: Layout, ipc: int, base_size: int) -> int:
+    by_share = int(BASES_SHARE * layout.budget(ipc) / base_size)
+    bases = max(1, min(by_share, base_size // 2))
+    # Large images would otherwise decode to thousands of examples per class.
+    while (
+        bases < base_size
+        and rows_per_class(layout, ipc, bases, base_size) > MOST_ROWS_PER_IPC * ipc
+        and rows_per_class(layout, ipc, bases + 1, base_size) >= 1
+    ):
+        bases += 1
+    return bases
 
 
 def _factorise(examples: Tensor, bases: int) -> tuple[Tensor, Tensor]:
@@ -131,9 +139,11 @@ def _factorise(examples: Tensor, bases: int) -> tuple[Tensor, Tensor]:
 
 
 def _xavier(like: Tensor, bases: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """The authors' start."""
+    """The authors' random start: addresses (classes, rows, K) and bases (K, d)."""
 
     def draw(rows: int, columns: int) -> Tensor:
         return nn.init.xavier_uniform_(like.new_empty(rows, columns), generator=generator)
 
-    return torch.stack([draw(len(rows), bases) for rows in like]), draw(bases, like.shape[2])
+    classes, rows, values = like.shape
+    addresses = torch.stack([draw(rows, bases) for _ in range(classes)])
+    return addresses, draw(bases, values)

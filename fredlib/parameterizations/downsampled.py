@@ -46,7 +46,8 @@ class Downsampled(Pixels):
         return layout.classes * IDC.per_class(settings, layout)
 
     def finish(self) -> Parameterization:
-        settings, pixels = self.settings, self.stored["pixels"].detach()
+        settings = self.settings
+        pixels = self.stored["pixels"].detach()
         if settings.domain == "spatial":
             return IDC.encode(IDCSettings.from_options(settings.as_json()), self.layout, pixels)
         k = settings.ipc * math.prod(self.layout.sides) // pixels.shape[1]

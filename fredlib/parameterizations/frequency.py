@@ -7,21 +7,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from fredlib.masks import MASKS, Evidence, choose_mask, coefficient_variance, unpack_masks
-from fredlib.parameterizations import quantisation
+from fredlib.masks import (
+    MASKS,
+    Evidence,
+    choose_mask,
+    coefficient_variance,
+    pack_masks,
+    unpack_masks,
+)
 from fredlib.parameterizations.base import Parameterization, StorageSettings
+from fredlib.parameterizations.precision import Quantised, precision_of
+from fredlib.parameterizations.step_units import step_units
 from fredlib.problem import Layout, Problem
 from fredlib.problem.selection import starting_examples
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.settings import setting
 from fredlib.transforms import TRANSFORMS, make_transform
-
-#: What a quantised set leaves of its budget for the file's header.
-HEADER_BYTES = 1536
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +63,9 @@ class FrequencySettings(StorageSettings):
 
 def default_k(positions: int, ipc: int) -> int:
     """The paper's usual choice, but at least 16 coefficients (or half) of a very small image."""
-    return max(1, positions // (16 if ipc < 10 else 4), min(16, positions // 2))
+    usual = positions // (16 if ipc < 10 else 4)
+    least = min(16, positions // 2)
+    return max(1, usual, least)
 
 
 def images_per_class(positions: int, ipc: int, k: int, parts: int = 1) -> int:
@@ -80,24 +86,6 @@ def planes(settings: FrequencySettings, layout: Layout) -> tuple[int, ...]:
     return (1, *layout.shape)
 
 
-def quantised_images_per_class(
-    layout: Layout, ipc: int, k: int, parts: int, bits: int, masked: int | None = None
-) -> int:
-    """How many images fit a file of 4 bytes per number of the budget, with all else counted.
-
-    A mask has `masked` positions, by default those of one channel.
-    """
-    values, mask = layout.shape[0] * k * parts, math.ceil((masked or math.prod(layout.sides)) / 8)
-    per_class = (4 * layout.budget(ipc) - HEADER_BYTES) // layout.classes
-    count = (per_class - mask - 4 * values) // quantisation.packed_bytes(values, bits)
-    if count < 1:
-        raise FredlibError(
-            f"with bits, the header, masks and scales leave no room in {4 * layout.budget(ipc):,} "
-            "bytes for an image; lower k or raise ipc"
-        )
-    return count
-
-
 def count_images(settings: FrequencySettings, layout: Layout) -> tuple[int, int]:
     """(k, images per class) under these settings."""
     parts = make_transform(settings.transform, layout.sides, settings.levels).parts
@@ -105,8 +93,9 @@ def count_images(settings: FrequencySettings, layout: Layout) -> tuple[int, int]
     k = settings.k or default_k(positions, settings.ipc)
     count = images_per_class(positions, settings.ipc, k, parts)
     if settings.bits:
+        values = layout.shape[0] * k * parts
         masked = math.prod(planes(settings, layout)[1:])
-        count = quantised_images_per_class(layout, settings.ipc, k, parts, settings.bits, masked)
+        count = Quantised(settings.bits).images_per_class(layout, settings.ipc, values, masked)
     return k, count
 
 
@@ -116,8 +105,7 @@ class Frequency(Parameterization[FrequencySettings]):
     `coefficients` is (classes, images, C, k), with a last axis of 2 if they are complex.
     `masks` is (classes, ceil(positions / 8)): one bit per position, in row-major order.
     Mixed colours count as one channel of C times the positions, which keeps C k of them.
-    With `bits`, the coefficients are rounded as they decode, and `finish` stores their `codes` and
-    `ranges` instead, in units of the transform's gain.
+    The `precision` decides how exactly the file holds the coefficients.
     """
 
     Settings = FrequencySettings
@@ -126,13 +114,13 @@ class Frequency(Parameterization[FrequencySettings]):
         super().__init__(settings, layout, stored)
         sides = planes(settings, layout)[1:]
         self.transform = make_transform(settings.transform, sides, settings.levels)
+        self.precision = precision_of(settings.bits, self.transform.gain)
         #: (classes, *sides), boolean
         self.masks = unpack_masks(stored["masks"], math.prod(sides)).view(-1, *sides)
         #: While learning with `step_power`, the unit in which each coefficient is held.
         self._units: Tensor | None = None
-        self._positions = _kept_positions(self.masks).to(
-            stored["ranges" if "codes" in stored else "coefficients"].device
-        )
+        device = next(tensor.device for tensor in stored.values() if tensor.is_floating_point())
+        self._positions = _kept_positions(self.masks).to(device)
 
     @classmethod
     def start(cls, settings: FrequencySettings, problem: Problem) -> Self:
@@ -154,80 +142,65 @@ class Frequency(Parameterization[FrequencySettings]):
         shape = planes(settings, problem.layout)
         transform = make_transform(settings.transform, shape[1:], settings.levels)
         examples = examples.reshape(*examples.shape[:2], *shape)
+        channels_per_plane = problem.layout.shape[0] // shape[0]
         evidence = [
             Evidence(
-                transform,
-                settings.k * problem.layout.shape[0] // shape[0],
-                problem.stream("mask", label),
-                start,
-                functools.partial(_batches, problem, label, shape),
-                functools.partial(_gradients, problem, label, shape),
+                transform=transform,
+                k=settings.k * channels_per_plane,
+                generator=problem.stream("mask", label),
+                start=start,
+                examples=functools.partial(_batches, problem, label, shape),
+                gradients=functools.partial(_gradients, problem, label, shape),
             )
             for label, start in enumerate(examples)
         ]
         masks = torch.stack([choose_mask(settings.mask, each) for each in evidence])
         spectra = transform.forward(examples).flatten(3)
         kept = spectra.take_along_dim(_kept_positions(masks).to(spectra.device), 3)
-        stored = {
-            "coefficients": torch.view_as_real(kept).clone() if kept.is_complex() else kept,
-            "masks": torch.from_numpy(np.packbits(masks.flatten(1).numpy(), axis=1)),
-        }
+        if kept.is_complex():
+            kept = torch.view_as_real(kept).clone()
+        stored = {"coefficients": kept, "masks": pack_masks(masks.flatten(1))}
         return cls(settings, problem.layout, stored)
 
     def examples(self) -> Tensor:
-        kept = self._coefficients()
+        kept = self.precision.coefficients(self._out_of_units())
         if self.transform.parts == 2:
             kept = torch.view_as_complex(kept)
-        spectra = kept.new_zeros(*kept.shape[:3], math.prod(self.transform.sides))
+        classes, images, channels, _ = kept.shape
+        spectra = kept.new_zeros(classes, images, channels, math.prod(self.transform.sides))
         spectra = spectra.scatter(3, self._positions.expand(kept.shape), kept)
-        images = self.transform.inverse(spectra.view(-1, kept.shape[2], *self.transform.sides))
-        return images.reshape(-1, *self.layout.shape)
+        signals = self.transform.inverse(spectra.view(-1, channels, *self.transform.sides))
+        return signals.reshape(-1, *self.layout.shape)
 
     def _hold_in_units(self, problem: Problem, power: float) -> None:
-        """Adam moves every number alike, so a larger unit means larger steps."""
-        shape, kept = planes(self.settings, self.layout), self.stored["coefficients"]
+        """Divide each coefficient by a unit that follows its deviation in the class."""
+        shape = planes(self.settings, self.layout)
         variances = [
             coefficient_variance(self.transform, _batches(problem, label, shape)).flatten()
             for label in range(self.layout.classes)
         ]
-        variance = torch.stack(variances)[:, None, None].take_along_dim(self._positions, 3)
-        # The floor keeps a class of one image, or a constant coefficient, moving.
-        squares = (variance + 1e-4 * variance.mean() + 1e-30) ** power
-        units = (squares / squares.mean()).sqrt().to(kept)
-        self._units = units[..., None] if self.transform.parts == 2 else units
-        self.stored["coefficients"] = kept / self._units
+        of_kept = torch.stack(variances)[:, None, None].take_along_dim(self._positions, 3)
+        coefficients = self.stored["coefficients"]
+        self._units = step_units(of_kept, power).to(coefficients)
+        if self.transform.parts == 2:  # the real and imaginary parts share a unit
+            self._units = self._units[..., None]
+        self.stored["coefficients"] = coefficients / self._units
 
-    def _unrounded(self) -> Tensor:
-        kept = self.stored["coefficients"]
-        return kept if self._units is None else kept * self._units
-
-    def _coefficients(self) -> Tensor:
-        bits, gain = self.settings.bits, self.transform.gain
-        if "codes" in self.stored:
-            assert bits is not None
-            ranges = self.stored["ranges"]
-            codes = quantisation.unpack(self.stored["codes"], bits, tuple(ranges.shape[3:]))
-            return gain * quantisation.dequantise(codes.to(ranges.device), ranges)
-        kept = self._unrounded()
-        return gain * quantisation.rounded(kept / gain, bits) if bits else kept
+    def _out_of_units(self) -> dict[str, Tensor]:
+        """`stored`, with the coefficients at their true size."""
+        if self._units is None:
+            return dict(self.stored)
+        return self.stored | {"coefficients": self.stored["coefficients"] * self._units}
 
     def finish(self) -> "Frequency":
-        if "codes" in self.stored:
-            return self
-        stored = {"coefficients": self._unrounded()}
-        if bits := self.settings.bits:
-            codes, ranges = quantisation.quantise(
-                stored["coefficients"] / self.transform.gain, bits
-            )
-            stored = {"codes": quantisation.pack(codes, bits), "ranges": ranges}
-        return Frequency(self.settings, self.layout, stored | {"masks": self.stored["masks"]})
+        return Frequency(self.settings, self.layout, self.precision.for_file(self._out_of_units()))
 
     def file_format(self) -> int:
-        return 1 if self.transform.sides == self.layout.sides else 2
+        mixes_colours = self.transform.sides != self.layout.sides
+        return 2 if mixes_colours else 1
 
     def numbers(self) -> int:
-        """A code counts as one number, however few bits it has."""
-        return super().numbers() + (self._coefficients().numel() if "codes" in self.stored else 0)
+        return super().numbers() + self.precision.count_codes(self.stored)
 
     def step_scales(self) -> dict[str, float]:
         assert self.settings.k is not None

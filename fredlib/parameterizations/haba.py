@@ -15,10 +15,19 @@ from fredlib.problem.selection import starting_examples
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.settings import setting
 
-# The critic's training. Its two extra terms have the same weight.
-CRITIC_LR, CRITIC_MOMENTUM, CRITIC_WEIGHT, TEMPERATURE = 0.001, 0.9, 0.1, 0.07
+CRITIC_LR = 0.001
+CRITIC_MOMENTUM = 0.9
+#: The weight of each of the critic's two terms beside its cross-entropy.
+CRITIC_WEIGHT = 0.1
+#: Of the critic's contrastive term.
+TEMPERATURE = 0.07
+#: The most bases that the critic sees in a step.
 CRITIC_BASES = 128
+#: How far a hallucinator's kernels start from the identity.
 START_NOISE = 0.3
+#: By the number of spatial axes.
+CONVOLUTIONS = {1: F.conv1d, 2: F.conv2d, 3: F.conv3d}
+TRANSPOSED_CONVOLUTIONS = {1: F.conv_transpose1d, 2: F.conv_transpose2d, 3: F.conv_transpose3d}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +55,8 @@ def bases_per_class(layout: Layout, ipc: int, hallucinators: int) -> int:
     require_spatial(layout, "haba")
     if min(layout.sides) < 3:
         raise FredlibError(f"haba needs sides of at least 3; examples have shape {layout.shape}")
-    cost = hallucinators * sum(map(math.prod, hallucinator_shapes(layout).values()))
+    per_hallucinator = sum(math.prod(shape) for shape in hallucinator_shapes(layout).values())
+    cost = hallucinators * per_hallucinator
     least = 1 + math.ceil(cost / layout.budget(1))
     if ipc < least:
         raise FredlibError(
@@ -68,7 +78,8 @@ class HaBa(Parameterization[HaBaSettings]):
 
     @classmethod
     def start(cls, settings: HaBaSettings, problem: Problem) -> Self:
-        layout, count = problem.layout, settings.hallucinators
+        layout = problem.layout
+        count = settings.hallucinators
         bases = bases_per_class(layout, settings.ipc, count)
         shapes = hallucinator_shapes(layout)
         stored = {name: torch.zeros(count, *shape) for name, shape in shapes.items()}
@@ -82,16 +93,15 @@ class HaBa(Parameterization[HaBaSettings]):
         return cls(settings, layout, stored)
 
     def examples(self) -> Tensor:
-        axes, own = len(self.layout.sides) - 1, self.stored
-        convolve = (F.conv1d, F.conv2d, F.conv3d)[axes]
-        spread = (F.conv_transpose1d, F.conv_transpose2d, F.conv_transpose3d)[axes]
+        axes = len(self.layout.sides)
+        count = len(self.stored["decoder"])
         # The hallucinators run side by side, as groups of channels.
-        encoder, decoder, scale, shift, encoder_bias, decoder_bias = (
-            own[name].flatten(0, 1)
-            for name in ("encoder", "decoder", "scale", "shift", "encoder_bias", "decoder_bias")
+        joined = {name: tensor.flatten(0, 1) for name, tensor in self.stored.items()}
+        encoded = CONVOLUTIONS[axes](joined["bases"], joined["encoder"], joined["encoder_bias"])
+        styled = joined["scale"] * encoded + joined["shift"]
+        images = TRANSPOSED_CONVOLUTIONS[axes](
+            styled, joined["decoder"], joined["decoder_bias"], groups=count
         )
-        hidden = scale * convolve(own["bases"].flatten(0, 1), encoder, encoder_bias) + shift
-        images = spread(hidden, decoder, decoder_bias, groups=len(own["decoder"]))
         return images.reshape(-1, *self.layout.shape)
 
     def step_scales(self) -> dict[str, float]:
@@ -105,12 +115,14 @@ class HaBa(Parameterization[HaBaSettings]):
         count = self.settings.hallucinators
         if count == 1 or self.settings.diversity == 0:
             return super().penalty(x, problem, step)
-        generator, by_base = problem.stream("haba", step), x.unflatten(0, (-1, count))
+        generator = problem.stream("haba", step)
+        by_base = x.unflatten(0, (-1, count))
         pair = torch.randperm(count, generator=generator)[:2].tolist()
         chosen = torch.randperm(len(by_base), generator=generator)[:CRITIC_BASES]
         chosen = chosen.to(x.device, non_blocking=True)
         views = torch.cat([by_base[chosen, hallucinator] for hallucinator in pair])
-        labels = (chosen // self.stored["bases"].shape[1]).repeat(2)
+        bases_in_a_class = self.stored["bases"].shape[1]
+        labels = (chosen // bases_in_a_class).repeat(2)
         if not self.state:
             weights = problem.network.initial_weights(problem.seed_for("haba", "critic"))
             self.state = {"critic": weights, "velocity": torch.zeros_like(weights)}
@@ -119,12 +131,15 @@ class HaBa(Parameterization[HaBaSettings]):
         return self.settings.diversity * _likeness(features)
 
     def _train_critic(self, views: Tensor, labels: Tensor, problem: Problem) -> None:
-        network, critic = problem.network, self.state["critic"].detach().requires_grad_()
+        """One step of SGD with momentum, towards classifying the views and seeing them alike."""
+        network = problem.network
+        critic = self.state["critic"].detach().requires_grad_()
         weights = network.split(critic)
         features = network.run_features(weights, views)
         extra = 1 - _likeness(features) + supervised_contrastive(features, labels)
         loss = F.cross_entropy(network.run_logits(weights, views), labels) + CRITIC_WEIGHT * extra
-        velocity = CRITIC_MOMENTUM * self.state["velocity"] + torch.autograd.grad(loss, critic)[0]
+        (gradient,) = torch.autograd.grad(loss, critic)
+        velocity = CRITIC_MOMENTUM * self.state["velocity"] + gradient
         self.state = {"critic": critic.detach() - CRITIC_LR * velocity, "velocity": velocity}
 
 

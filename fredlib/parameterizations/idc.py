@@ -36,7 +36,7 @@ class IDC(Parameterization[IDCSettings]):
     def per_class(settings: IDCSettings, layout: Layout) -> int:
         """ipc factor^axes: the tiles that `ipc` full examples can be cut into."""
         resampling.require_spatial(layout, "shrinking examples")
-        resampling.shrunken_sides(layout, settings.factor)
+        resampling.shrunken_sides(layout, settings.factor)  # refuses too large a factor
         return settings.ipc * settings.factor ** len(layout.sides)
 
     @classmethod

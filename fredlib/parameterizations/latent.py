@@ -67,7 +67,8 @@ class Latent(Parameterization[LatentSettings]):
                 codes, init = _starting_codes(generator, settings, problem)
                 stored = {f"codes{i}": code.detach().clone() for i, code in enumerate(codes)}
                 started = cls(dataclasses.replace(settings, init=init), problem.layout, stored)
-                started._generator, started._problem = generator, problem
+                started._generator = generator
+                started._problem = problem
                 started._check_output()
         except (RuntimeError, TypeError) as error:
             raise FredlibError(f"the generator failed on its starting codes: {error}") from error
@@ -75,9 +76,9 @@ class Latent(Parameterization[LatentSettings]):
 
     def examples(self) -> Tensor:
         x = self._generate()
-        return self._problem.normalisation(
-            (x + 1) / 2 if self.settings.generator_output == "tanh" else x
-        )
+        if self.settings.generator_output == "tanh":
+            x = (x + 1) / 2
+        return self._problem.normalisation(x)
 
     def step_scales(self) -> dict[str, float]:
         """Measured, so that codes of very different sizes need no learning rates of their own."""
@@ -87,10 +88,10 @@ class Latent(Parameterization[LatentSettings]):
             for name, code in list(self.stored.items()):
                 if not code.is_floating_point():
                     continue
-                nudge = NUDGE * (float(code.square().mean().sqrt()) or 1.0)
+                nudge = NUDGE * (_root_mean_square(code) or 1.0)
                 signs = torch.randn(code.shape, generator=self._problem.stream("nudge", name))
                 self.stored[name] = code + nudge * signs.sign().to(code)
-                moved = float((self.examples() - before).square().mean().sqrt())
+                moved = _root_mean_square(self.examples() - before)
                 self.stored[name] = code
                 if moved > 0:
                     scales[name] = nudge / moved
@@ -128,22 +129,26 @@ class Latent(Parameterization[LatentSettings]):
             raise FredlibError("the generator gives NaN or infinite values for its starting codes")
 
 
+def _root_mean_square(values: Tensor) -> float:
+    return float(values.square().mean().sqrt())
+
+
 def _starting_codes(
     generator: Any, settings: LatentSettings, problem: Problem
 ) -> tuple[list[Tensor], str]:
     """The codes, and the `init` that describes them."""
-    count, init = problem.layout.classes * settings.ipc, "noise"
+    count = problem.layout.classes * settings.ipc
     encodes = hasattr(generator, "encode") and not hasattr(generator, "initial_codes")
     if settings.init == "herding" and not encodes:
         raise FredlibError("init='herding' needs a generator that starts from encode(x)")
     with seeded(problem.seed_for("codes"), problem.device):
         if encodes:
-            init = settings.init
-            x = starting_examples(problem, settings.ipc, init).flatten(0, 1)
+            x = starting_examples(problem, settings.ipc, settings.init).flatten(0, 1)
             x = problem.normalisation.invert(x)
             codes = generator.encode(2 * x - 1 if settings.generator_output == "tanh" else x)
         elif hasattr(generator, "initial_codes"):
-            codes = generator.initial_codes(torch.arange(count).to(problem.device) // settings.ipc)
+            labels = torch.arange(count).to(problem.device) // settings.ipc
+            codes = generator.initial_codes(labels)
         elif settings.code_size is not None:
             codes = torch.randn(count, settings.code_size)
         else:
@@ -153,4 +158,5 @@ def _starting_codes(
     codes = list(codes) if isinstance(codes, tuple | list) else [codes]
     if not all(isinstance(code, Tensor) and code.shape[:1] == (count,) for code in codes):
         raise FredlibError(f"the generator's starting codes must be tensors with {count} rows")
+    init = settings.init if encodes else "noise"
     return [code.to(problem.device) for code in codes], init

@@ -72,12 +72,16 @@ class PCA(Parameterization[PCASettings]):
 
 
 def _default_components(problem: Problem, ipc: int) -> int:
-    layout, size = problem.layout, math.prod(problem.layout.shape)
+    """The largest m for which a mean, m components and the wanted examples fit the budget."""
+    layout = problem.layout
+    size = math.prod(layout.shape)
     examples = layout.classes * ipc * (16 if ipc < 10 else 4)
-    return max(1, min((layout.budget(ipc) - size) // (size + examples), len(problem.train) - 1))
+    fitting = (layout.budget(ipc) - size) // (size + examples)
+    return max(1, min(fitting, len(problem.train) - 1))
 
 
 def _principal_components(problem: Problem, count: int) -> tuple[Tensor, Tensor]:
+    """The mean (d,) and the basis (count, d) of the normalised training examples."""
     from sklearn import decomposition  # slow to import
 
     if count >= len(problem.train):
@@ -86,5 +90,6 @@ def _principal_components(problem: Problem, count: int) -> tuple[Tensor, Tensor]
     sample = torch.randperm(len(problem.train), generator=problem.stream("pca"))[:rows]
     x = torch.cat([problem.fetch(part)[0].flatten(1).cpu() for part in sample.split(1024)])
     fitted = decomposition.PCA(count, random_state=problem.seed_for("pca") % 2**32).fit(x.numpy())
-    mean, basis = torch.tensor(fitted.mean_), torch.tensor(fitted.components_).contiguous()
+    mean = torch.tensor(fitted.mean_)
+    basis = torch.tensor(fitted.components_).contiguous()
     return mean.to(problem.device, x.dtype), basis.to(problem.device, x.dtype)

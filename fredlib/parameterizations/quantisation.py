@@ -14,11 +14,14 @@ def quantise(values: Tensor, bits: int) -> tuple[Tensor, Tensor]:
 
     The 2^bits levels of a column reach from its least to its greatest value over the images.
     """
-    values, top = values.detach(), 2**bits - 1
-    low, high = values.amin(1, keepdim=True), values.amax(1, keepdim=True)
-    ranges = torch.stack([low, (high - low) / top]).half()
-    low, step = ranges.to(values.dtype)
-    return ((values - low) / step).nan_to_num().round().clamp(0, top), ranges
+    values = values.detach()
+    top_code = 2**bits - 1
+    least = values.amin(1, keepdim=True)
+    greatest = values.amax(1, keepdim=True)
+    ranges = torch.stack([least, (greatest - least) / top_code]).half()
+    low, step = ranges.to(values.dtype)  # as the file will give them
+    codes = ((values - low) / step).nan_to_num()  # a constant column has a step of 0
+    return codes.round().clamp(0, top_code), ranges
 
 
 def dequantise(codes: Tensor, ranges: Tensor) -> Tensor:
@@ -29,13 +32,16 @@ def dequantise(codes: Tensor, ranges: Tensor) -> Tensor:
 
 def rounded(values: Tensor, bits: int) -> Tensor:
     """The values as they would be stored, with the gradient of the values themselves."""
-    return dequantise(*quantise(values, bits)) + (values - values.detach())
+    zero_with_their_gradient = values - values.detach()
+    return dequantise(*quantise(values, bits)) + zero_with_their_gradient
 
 
 def pack(codes: Tensor, bits: int) -> Tensor:
     """(classes, images, ...) -> uint8 (classes, images, bytes), highest bit first."""
-    digits = np.unpackbits(codes.to("cpu", torch.uint8).numpy()[..., None], axis=-1)[..., -bits:]
-    return torch.from_numpy(np.packbits(digits.reshape(*codes.shape[:2], -1), axis=-1))
+    as_bytes = codes.to("cpu", torch.uint8).numpy()
+    digits = np.unpackbits(as_bytes[..., None], axis=-1)[..., -bits:]
+    by_image = digits.reshape(*codes.shape[:2], -1)
+    return torch.from_numpy(np.packbits(by_image, axis=-1))
 
 
 def unpack(packed: Tensor, bits: int, shape: tuple[int, ...]) -> Tensor:
@@ -43,8 +49,9 @@ def unpack(packed: Tensor, bits: int, shape: tuple[int, ...]) -> Tensor:
     if packed.shape[2:] != (packed_bytes(math.prod(shape), bits),):
         raise FredlibError(f"its codes are damaged: they are not {shape} of {bits} bits")
     digits = np.unpackbits(packed.cpu().numpy(), axis=-1, count=math.prod(shape) * bits)
-    codes = np.packbits(digits.reshape(*packed.shape[:2], *shape, bits), axis=-1) >> (8 - bits)
-    return torch.from_numpy(codes[..., 0])
+    by_code = digits.reshape(*packed.shape[:2], *shape, bits)
+    left_aligned = np.packbits(by_code, axis=-1)[..., 0]
+    return torch.from_numpy(left_aligned >> (8 - bits))
 
 
 def packed_bytes(count: int, bits: int) -> int:

@@ -6,6 +6,9 @@ from torch import Tensor
 from fredlib.problem import Layout
 from fredlib.runtime.errors import FredlibError
 
+#: The name that `interpolate` has for it, by the number of spatial axes.
+LINEAR_MODES = {1: "linear", 2: "bilinear", 3: "trilinear"}
+
 
 def require_spatial(layout: Layout, method: str) -> None:
     """Refuse tables, whose columns have no neighbours."""
@@ -24,10 +27,11 @@ def shrunken_sides(layout: Layout, factor: int) -> tuple[int, ...]:
 
 def shrink(x: Tensor, sides: tuple[int, ...]) -> Tensor:
     """(..., C, *any) -> (..., C, *sides), by averaging."""
-    batch = x.reshape(-1, *x.shape[-len(sides) - 1 :])
-    return F.interpolate(batch, sides, mode="area").view(*x.shape[: -len(sides)], *sides)
+    axes = len(sides)
+    batch = x.flatten(0, -axes - 2)  # (N, C, *any)
+    return F.interpolate(batch, sides, mode="area").view(*x.shape[:-axes], *sides)
 
 
 def enlarge(x: Tensor, sides: tuple[int, ...]) -> Tensor:
     """(N, C, *any) -> (N, C, *sides), linearly along each axis, with corners not aligned."""
-    return F.interpolate(x, sides, mode=("linear", "bilinear", "trilinear")[len(sides) - 1])
+    return F.interpolate(x, sides, mode=LINEAR_MODES[len(sides)])
