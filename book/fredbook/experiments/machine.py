@@ -131,6 +131,26 @@ class Growth(_Measurement):
 
 
 @dataclass
+class Interfaces(_Measurement):
+    """The time of each command and function, and of papermill, on small and large inputs."""
+
+    kind = "interfaces"
+    on_cpu = True
+    brief: bool = False
+
+    def arguments(self) -> Json:
+        return {"brief": self.brief}
+
+    def run(self, workspace: Workspace) -> Json:
+        from fredbook.benchmark import interfaces  # it needs a Unix
+
+        root = checkout()
+        notebook = None if root is None else root / "notebooks" / "distill.ipynb"
+        rows = interfaces.time_interfaces(notebook, self.brief)
+        return {"steps": interfaces.STEPS, "epochs": interfaces.EPOCHS, "rows": rows}
+
+
+@dataclass
 class AgainstRelease(_Measurement):
     """The CPU engine against that of `commit`. `avx2` holds both to AVX2 and float32."""
 
