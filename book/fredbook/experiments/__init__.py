@@ -23,6 +23,7 @@ from fredbook.experiments.stretches import Stretch, StretchTrial
 from fredbook.experiments.trials import (
     Distillation,
     FullData,
+    Sizes,
     Trial,
     distilled_set,
 )
@@ -48,6 +49,7 @@ __all__ = [
     "Record",
     "Records",
     "Robustness",
+    "Sizes",
     "Spectrum",
     "StepCosts",
     "StepTimes",
