@@ -1,24 +1,25 @@
-"""Data sets from arrays, `.npz` files and torch Datasets."""
+"""Data sets from arrays, and from dicts and `.npz` files of them."""
 
-import dataclasses
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
 from fredlib.data.dataset import Dataset, Split
+from fredlib.data.holding_out import hold_out_rows
+from fredlib.data.labels import class_numbers, plain_labels, with_names
 from fredlib.data.mapped import MappedNpz, as_tensor
-from fredlib.data.pictures import stack_pictures
+from fredlib.data.offsets import offset_of, offsets_of, without_offsets
+from fredlib.data.schema import TableSchema
 from fredlib.runtime import limits
 from fredlib.runtime.errors import FredlibError, reading
 
-# The keys of (examples, labels) in the training and the test split: Keras, MedMNIST, our export.
+#: The keys of (examples, labels) in the training and the test split: Keras, MedMNIST, our export.
 KEY_SCHEMES = (
     (("x_train", "y_train"), ("x_test", "y_test")),
     (("train_images", "train_labels"), ("test_images", "test_labels")),
@@ -26,6 +27,7 @@ KEY_SCHEMES = (
 )
 VALIDATION_KEYS = (("x_val", "y_val"), ("x_valid", "y_valid"), ("val_images", "val_labels"))
 MOST_CHANNELS = 4
+#: (examples, labels)
 Pair = tuple[Any, Any]
 
 logger = logging.getLogger(__name__)
@@ -45,146 +47,121 @@ def open_npz(path: Path) -> Iterator[Mapping[str, Any]]:
 
 
 def from_mapping(name: str, arrays: Mapping[str, Any]) -> Dataset:
-    """Read arrays under Keras's or MedMNIST's keys."""
-    held = next(((arrays[x], arrays[y]) for x, y in VALIDATION_KEYS if {x, y} <= {*arrays}), None)
-    for (x_train, y_train), (x_test, y_test) in KEY_SCHEMES:
+    """Read arrays under Keras's or MedMNIST's keys, with any names under `classes`."""
+    data = from_arrays(name, *_pairs_in(name, arrays))
+    if "classes" not in arrays:
+        return data
+    return with_names(data, as_array(arrays["classes"]).astype(str).ravel().tolist())
+
+
+def _pairs_in(name: str, arrays: Mapping[str, Any]) -> tuple[Pair | None, Pair | None, Pair | None]:
+    """The training, test and validation pairs."""
+
+    def pair(x: str, y: str) -> Pair | None:
+        return (arrays[x], arrays[y]) if x in arrays and y in arrays else None
+
+    for train_keys, (x_test, y_test) in KEY_SCHEMES:
         if set(arrays) - {"classes"} == {x_test, y_test}:
-            data = from_test_arrays(name, (arrays[x_test], arrays[y_test]))
-        elif x_train in arrays and y_train in arrays:
-            if (x_test in arrays) != (y_test in arrays):
-                raise FredlibError(f"{name} has only one of {x_test} and {y_test}")
-            test = (arrays[x_test], arrays[y_test]) if x_test in arrays else None
-            data = from_arrays(name, (arrays[x_train], arrays[y_train]), test, held)
-        else:
+            return None, pair(x_test, y_test), None
+        train = pair(*train_keys)
+        if train is None:
             continue
-        return with_names(data, arrays["classes"]) if "classes" in arrays else data
-    wanted = " or ".join(" and ".join(train) for train, _ in KEY_SCHEMES)
+        if (x_test in arrays) != (y_test in arrays):
+            raise FredlibError(f"{name} has only one of {x_test} and {y_test}")
+        validations = filter(None, (pair(*keys) for keys in VALIDATION_KEYS))
+        return train, pair(x_test, y_test), next(validations, None)
+    wanted = " or ".join(" and ".join(train_keys) for train_keys, _ in KEY_SCHEMES)
     raise FredlibError(f"{name} has the keys {sorted(arrays)}; expected {wanted}")
 
 
-def from_torch(splits: Sequence[Any], size: int | None) -> Dataset:
-    """A training and perhaps a test Dataset, which yield (example, label)."""
-    items = [pairs_of(split) for split in splits]
-    name, examples = type(splits[0]).__name__, [pair[0] for pairs in items for pair in pairs]
-    if all(isinstance(example, Image.Image) for example in examples):
-        x = stack_pictures(examples, size, name).numpy()
-    else:
-        arrays = list(map(as_array, examples))
-        if len(shapes := {array.shape for array in arrays}) > 1:
-            raise FredlibError(f"the examples differ in shape: {sorted(shapes)[:3]}")
-        x = np.stack(arrays)
-    y = as_array([as_array(pair[1]) for pairs in items for pair in pairs])
-    cut, names = len(items[0]), list(map(_class_names, splits))
-    if names[0] and names[-1] and names[0] != names[-1]:  # each numbered the classes that it has
-        y[cut:] = _numbers(names[1], names[0], "test")[y[cut:]]
-    data = from_arrays(name, (x[:cut], y[:cut]), (x[cut:], y[cut:]) if splits[1:] else None)
-    return with_names(data, names[0]) if names[0] else data
+def from_arrays(
+    name: str, train: Pair | None, test: Pair | None = None, validation: Pair | None = None
+) -> Dataset:
+    """Check and convert (examples, labels) pairs. Classes are numbered in sorted order.
+
+    Without `train`, the set is for testing only.
+    """
+    given = {"training": train, "test": test, "validation": validation}
+    pairs = {which: pair for which, pair in given.items() if pair is not None}
+    examples, units = _examples({which: x for which, (x, _) in pairs.items()})
+    labels = {which: plain_labels(as_array(y), which) for which, (_, y) in pairs.items()}
+    values = np.unique(next(iter(labels.values())))
+    if train is not None and len(values) < 2:
+        raise FredlibError(f"{name} has one class; distillation needs at least two")
+
+    splits = {}
+    for which, x in examples.items():
+        y = class_numbers(labels[which].tolist(), values.tolist(), which)
+        if len(x) != len(y):
+            raise FredlibError(f"the {which} split has {len(x)} examples but {len(y)} labels")
+        splits[which] = Split(x, torch.from_numpy(y))
+    classes = tuple(map(str, values))
+    data = from_splits(name, classes, *(splits.get(which) for which in given))
+    return data.with_schema(units)
 
 
-def with_names(data: Dataset, names: Any) -> Dataset:
-    """Call the class with the label `i` `names[i]`. Labels that are no such positions stay."""
-    names = [str(name) for name in as_array(names).astype(str).ravel()]
-    if not all(label.isdecimal() and int(label) < len(names) for label in data.classes):
-        if not set(data.classes) <= set(names):
-            logger.warning("The labels of %s do not count its class names from 0.", data.name)
-        return data
-    return dataclasses.replace(data, classes=tuple(names[int(label)] for label in data.classes))
+def from_splits(
+    name: str,
+    classes: tuple[str, ...],
+    train: Split | None,
+    test: Split | None,
+    validation: Split | None,
+) -> Dataset:
+    """A set from whichever splits its source has."""
+    if test is None and validation is not None:
+        logger.warning("%s has no test split, so its validation split serves as one.", name)
+        test = validation
+        validation = None
+    if train is not None and test is not None:
+        return Dataset(name, train, test, classes, validation=validation)
+    if train is not None:
+        return Dataset.holding_out(name, train, classes)
+    if test is not None:
+        return Dataset.test_only(name, test, classes)
+    raise FredlibError(f"{name} has no labelled examples")
 
 
-def _class_names(split: Any) -> list[str]:
-    while isinstance(split, torch.utils.data.Subset):
-        split = split.dataset
-    names = getattr(split, "classes", None)
-    # A transform of the targets may have renumbered them.
-    if not isinstance(names, list | tuple | np.ndarray) or getattr(split, "target_transform", None):
-        return []
-    return [str(name[0] if isinstance(name, tuple) else name) for name in names]  # synonyms
+def from_regression_arrays(source: Any) -> Dataset:
+    """Rows (N, d), which may have NaN for gaps, and their targets (N,)."""
+    with reading("a regression's source", "neither a table nor (x, y) arrays of numbers"):
+        x, y = (as_array(part).astype(np.float64) for part in source)
+    if x.ndim != 2 or y.shape != x.shape[:1] or len(x) < 3:
+        raise FredlibError("a regression needs at least three rows (N, d) and targets (N,)")
+    units = TableSchema(offsets=offsets_of(x), label_offset=offset_of(y))
+    features = torch.from_numpy(without_offsets(x, units.offsets))
+    targets = torch.from_numpy(y - units.label_offset).float()
+    if not targets.isfinite().all() or features.isinf().any():
+        raise FredlibError("the arrays have a missing or infinite target, or an infinite feature")
+    return hold_out_rows("arrays", Split(features, targets), ("target",)).with_schema(units)
 
 
 def pairs_of(split: Any) -> list[Pair]:
     """The (example, label) pairs of a torch Dataset."""
-    iterable = isinstance(split, torch.utils.data.IterableDataset)
-    pairs = list(split) if iterable else [split[index] for index in range(len(split))]
+    pairs = list(items_of(split))
     if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise FredlibError("a torch Dataset must yield (example, label) pairs")
     return pairs
 
 
-def from_arrays(
-    name: str, train: Pair, test: Pair | None = None, validation: Pair | None = None
-) -> Dataset:
-    """Check and convert (examples, labels) pairs. Classes are numbered in sorted order."""
-    x, labels = _examples(train[0], "training"), _labels(train[1], "training")
-    values, y = np.unique(labels, return_inverse=True)
-    if len(values) < 2:
-        raise FredlibError(f"{name} has one class; distillation needs at least two")
-    classes = tuple(map(str, values))
-    training = _split(x, y, "training")
-
-    def like_training(pair: Pair, which: str) -> Split:
-        other, labels = _examples(pair[0], which), _labels(pair[1], which)
-        if other.shape[1:] != x.shape[1:] or other.dtype != x.dtype:
-            ours, theirs = (f"{tuple(part.shape[1:])}, {part.dtype}" for part in (x, other))
-            raise FredlibError(f"training examples are {ours} but {which} examples are {theirs}")
-        return _split(other, _numbers(labels.tolist(), values.tolist(), which), which)
-
-    held = None if validation is None else like_training(validation, "validation")
-    if test is not None:
-        return Dataset(name, training, like_training(test, "test"), classes, validation=held)
-    if held is not None:
-        logger.warning("%s has no test split, so its validation split serves as one.", name)
-        return Dataset(name, training, held, classes)
-    return Dataset.holding_out(name, training, classes)
-
-
-def from_test_arrays(name: str, test: Pair) -> Dataset:
-    """A set that is for testing only."""
-    values, y = np.unique(_labels(test[1], "test"), return_inverse=True)
-    split = _split(_examples(test[0], "test"), y, "test")
-    return Dataset.test_only(name, split, tuple(map(str, values)))
+def items_of(split: Any) -> Iterator[Any]:
+    """The items of a torch Dataset of either style."""
+    if isinstance(split, torch.utils.data.IterableDataset) or not hasattr(split, "__len__"):
+        return iter(split)
+    return (split[index] for index in range(len(split)))
 
 
 def as_array(values: Any) -> np.ndarray:
     """A tensor, a list or an array as an array."""
     if isinstance(values, Tensor):
-        return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
+        if values.dtype == torch.bfloat16:  # which NumPy lacks
+            values = values.float()
+        return values.numpy(force=True)
+    if np.ma.is_masked(values):
+        raise FredlibError("an array has masked values; fill them, or remove their examples")
     try:
         return np.asarray(values)
     except ValueError as error:
         raise FredlibError(f"the examples or labels differ in shape: {error}") from error
-
-
-def _numbers(labels: list[Any], classes: list[Any], which: str) -> np.ndarray:
-    number = {name: position for position, name in enumerate(classes)}
-    if unseen := sorted(set(labels) - number.keys()):
-        raise FredlibError(f"the {which} split has classes that the training split lacks: {unseen}")
-    return np.array([number[label] for label in labels])
-
-
-def _split(x: Tensor, y: np.ndarray, which: str) -> Split:
-    if len(x) != len(y):
-        raise FredlibError(f"the {which} split has {len(x)} examples but {len(y)} labels")
-    return Split(x, torch.from_numpy(y.astype(np.int64)))
-
-
-def _examples(values: Any, which: str) -> Tensor:
-    x = as_array(values)
-    if x.dtype.kind not in "buif" or not 2 <= x.ndim <= 5 or x.size == 0:
-        raise FredlibError(
-            f"the {which} examples must be a non-empty array of numbers with 2 to 5 axes, "
-            f"not {x.dtype} of shape {x.shape}"
-        )
-    limits.check_example(x.shape[1:])
-    if isinstance(values, np.memmap) and x.ndim > 2 and x.dtype == np.uint8:
-        return as_tensor(channels_first(x))  # it stays on disk, in the order it has there
-    if x.ndim > 2 and x.dtype.kind in "ui" and x.min() >= 0 and x.max() <= 255:
-        x = x.astype(np.uint8, copy=False)  # 8-bit images, whichever integer type holds them
-    else:
-        x = x.astype(np.float32, copy=False)
-        finite = np.isfinite(x).reshape(len(x), -1).all(1)
-        if not finite.all():
-            raise FredlibError(f"{which} example {finite.argmin()} has a NaN or infinite value")
-    return torch.from_numpy(np.require(channels_first(x), requirements=["C", "W"]))
 
 
 def channels_first(x: np.ndarray) -> np.ndarray:
@@ -198,18 +175,67 @@ def channels_first(x: np.ndarray) -> np.ndarray:
     return x[:, None]
 
 
-def _labels(values: Any, which: str) -> np.ndarray:
-    y = as_array(values)
-    if y.ndim == 2 and y.shape[1] == 1:
-        y = y[:, 0]
-    elif y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all():
-        y = y.argmax(1)  # one-hot
-    if y.ndim != 1:
-        raise FredlibError(f"the {which} labels must give one class per example, not {y.shape}")
-    if y.dtype.kind == "f":
-        if not (np.isfinite(y) & (y == y.round())).all():
-            raise FredlibError(f"the {which} labels must be classes, but some are NaN or fractions")
-        return y.astype(np.int64)
-    if y.dtype.kind == "O" and any(label is None or str(label) in ("nan", "<NA>") for label in y):
-        raise FredlibError(f"some {which} labels are missing")
-    return y.astype(str) if y.dtype.kind in "OS" else y
+def _examples(given: Mapping[str, Any]) -> tuple[dict[str, Tensor], TableSchema]:
+    """Each split's examples on one scale, and how that stands to the source's."""
+    arrays = {which: _checked(values, which) for which, values in given.items()}
+    first = next(iter(arrays.values()))
+    for which, x in arrays.items():
+        # Beside floats, nothing says whether integer images were meant as 0 to 1.
+        mixed = x.ndim > 2 and _holds_integers(x) != _holds_integers(first)
+        if x.shape[1:] != first.shape[1:] or (mixed and any(map(_fits_8_bits, (x, first)))):
+            raise FredlibError(
+                f"training examples are {first.shape[1:]}, {first.dtype} "
+                f"but {which} examples are {x.shape[1:]}, {x.dtype}"
+            )
+
+    units = TableSchema()
+    is_8_bit = first.ndim > 2 and all(map(_fits_8_bits, arrays.values()))
+    if first.ndim == 2:
+        units = TableSchema(offsets=offsets_of(first))
+    elif _holds_integers(first) and first.dtype != np.uint8:
+        units = TableSchema(divisor=255 if is_8_bit else 1)
+
+    tensors = {}
+    for which, x in arrays.items():
+        if isinstance(given[which], np.memmap) and is_8_bit and x.dtype == np.uint8:
+            tensors[which] = as_tensor(x)  # it stays on disk, in the order that it has there
+            continue
+        x = x.astype(np.uint8, copy=False) if is_8_bit else _as_float32(x, units, which)
+        tensors[which] = torch.from_numpy(np.require(x, requirements=["C", "W"]))
+    return tensors, units
+
+
+def _checked(values: Any, which: str) -> np.ndarray:
+    """Numbers (N, d) or (N, C, *sides)."""
+    x = as_array(values)
+    if x.dtype.kind not in "buif" or not 2 <= x.ndim <= 5 or x.size == 0:
+        raise FredlibError(
+            f"the {which} examples must be a non-empty array of numbers with 2 to 5 axes, "
+            f"not {x.dtype} of shape {x.shape}"
+        )
+    limits.check_example(x.shape[1:])
+    return channels_first(x)
+
+
+def _holds_integers(x: np.ndarray) -> bool:
+    return x.dtype.kind in "ui"
+
+
+def _fits_8_bits(x: np.ndarray) -> bool:
+    return x.dtype == np.uint8 or bool(_holds_integers(x) and x.min() >= 0 and x.max() <= 255)
+
+
+def _as_float32(x: np.ndarray, units: TableSchema, which: str) -> np.ndarray:
+    if x.ndim > 2:
+        sample = x[:: 1 + x.size // 2**20].ravel()
+        offset = offset_of(sample)
+        if offset:
+            raise FredlibError(
+                f"the {which} examples lie too close to {offset:g} to be told apart in float32; "
+                "subtract that from all of them"
+            )
+    x = without_offsets(x, units.offsets)
+    is_finite = np.isfinite(x).reshape(len(x), -1).all(1)
+    if not is_finite.all():
+        raise FredlibError(f"{which} example {is_finite.argmin()} has a NaN or infinite value")
+    return x

@@ -1,4 +1,7 @@
-"""Loading data: by name, from a file, or from memory."""
+"""`load_dataset`, which hands each kind of source to its reader.
+
+Readers that need pandas, Arrow or Pillow are imported where they are called.
+"""
 
 import dataclasses
 import logging
@@ -8,18 +11,15 @@ from pathlib import Path
 from typing import Any
 from zipfile import is_zipfile
 
-import torch
+from torch.utils.data import Dataset as TorchDataset
 
-from fredlib.data import tables
-from fredlib.data.arrays import from_arrays, from_mapping, from_npz, from_torch
+from fredlib.data import sources
+from fredlib.data.arrays import from_arrays, from_mapping, from_npz, from_regression_arrays
 from fredlib.data.dataset import Dataset
-from fredlib.data.folders import from_folder
 from fredlib.data.named import SOURCES, data_root, is_named, load_named
 from fredlib.data.resizing import resized
 from fredlib.runtime import limits
 from fredlib.runtime.errors import FredlibError, unknown
-
-logger = logging.getLogger(__name__)
 
 #: Files that people bring, and what to do about them.
 OTHER_FILES = {
@@ -29,6 +29,8 @@ OTHER_FILES = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "save it as .xlsx or as 'CSV UTF-8'"),
 }
 
+logger = logging.getLogger(__name__)
+
 
 def load_dataset(
     source: Any,
@@ -36,27 +38,102 @@ def load_dataset(
     size: int | None = None,
     label_column: str | int | None = None,
     regression: bool = False,
+    keep_rare_categories: bool = False,
 ) -> Dataset:
-    """Load a labelled data set.
+    """Load a labelled data set. Without a test split, a fifth of each class is held out.
 
     Args:
-        source: A name such as `"fashion-mnist"`; a folder with a folder of images per class; the
-            path of a `.npz` file with Keras or MedMNIST keys, or a dict with those keys; `(x, y)`,
-            `((x_train, y_train), (x_test, y_test))` or those four arrays in a row; a torch
-            Dataset, or a (train, test) pair of them; a table's file or a DataFrame.
-            Without a test split, a fifth of each class is held out.
+        source: One of these:
+            a name such as `"fashion-mnist"`;
+            a folder with a folder of images per class;
+            a `.npz` file with Keras or MedMNIST keys, or a dict with those keys;
+            `(x, y)`, `((x_train, y_train), (x_test, y_test))` or those four arrays in a row;
+            a torch Dataset, or a (train, test) pair of them;
+            a Hugging Face `Dataset` or `DatasetDict`, or its Parquet files;
+            a table's file or a DataFrame.
         size: Resize the central square of each image to this side.
-        label_column: The name or position of a table's labels; the last column by default.
+        label_column: The name or position of a table's labels, by default its last column; or
+            their key in items that are dicts.
         regression: Whether the labels of a table, or of `(x, y)`, are quantities, not classes.
+        keep_rare_categories: Give a feature to each category of a table, even to those that few
+            rows have and that may be people's names. A distilled file then holds all of them.
     """
-    is_users = not (isinstance(source, Dataset) or (isinstance(source, str) and is_named(source)))
-    source = tables.load_table(source, label_column, regression) or source
     if size is not None:
         if type(size) is not int or size < 1:
             raise FredlibError(f"size must be a whole number of at least 1, not {size!r}")
         limits.check_example((3, size, size))
-    data = resized(_read(source, size), size)
-    return dataclasses.replace(data, inferred=True) if is_users else data
+
+    if holds_table(source):
+        from fredlib.data.tables.loading import load_table
+
+        data = load_table(source, label_column, regression, keep_rare_categories)
+    elif regression and not (isinstance(source, Dataset) and source.is_regression):
+        data = from_regression_arrays(source)
+    elif has_named_columns(source) or _torch_splits(source):
+        data = _from_items(source, size, label_column)
+    elif label_column is not None:
+        raise FredlibError("label_column applies to a CSV file or a DataFrame")
+    else:
+        data = _read(source, size)
+
+    data = resized(data, size)
+    if isinstance(source, Dataset) or _is_name(source):
+        return data
+    return dataclasses.replace(data, inferred=True)
+
+
+def holds_table(source: Any) -> bool:
+    """Whether `source` is one or more tables of the user's, in files or in memory."""
+    if _is_arrow(source):
+        from fredlib.data.arrow import ArrowSource
+
+        return not ArrowSource.of(source).holds_examples()
+    return sources.is_table_file(source) or sources.has_frames(source)
+
+
+def has_named_columns(source: Any) -> bool:
+    """Whether `source` is a Hugging Face set or Parquet, where a name can pick the labels."""
+    if _is_name(source):
+        return False
+    return bool(sources.parquet_splits(source) or sources.hugging_face_splits(source))
+
+
+def _is_arrow(source: Any) -> bool:
+    """A Hugging Face set that streams, or that has a transform, can only be read item by item."""
+    for split in sources.hugging_face_splits(source).values():
+        if not sources.is_instance(split, "datasets", "Dataset"):
+            return False
+        if split.format["type"] == "custom":
+            return False
+    return has_named_columns(source)
+
+
+def _is_name(source: Any) -> bool:
+    return isinstance(source, str) and is_named(source)
+
+
+def _torch_splits(source: Any) -> dict[str, TorchDataset]:
+    match source:
+        case TorchDataset():
+            return {"train": source}
+        case (TorchDataset() as train, TorchDataset() as test):
+            return {"train": train, "test": test}
+    return {}
+
+
+def _from_items(source: Any, size: int | None, label_column: str | int | None) -> Dataset:
+    if _is_arrow(source):
+        from fredlib.data.arrow import ArrowSource
+
+        data = ArrowSource.of(source).read_examples(size, label_column)
+    else:
+        from fredlib.data.items import from_torch
+
+        splits = sources.hugging_face_splits(source) or _torch_splits(source)
+        data = from_torch(splits, size, label_column)
+    if label_column is None:
+        return data
+    return dataclasses.replace(data, label_column=str(label_column))
 
 
 def _read(source: Any, size: int | None) -> Dataset:
@@ -72,31 +149,31 @@ def _read(source: Any, size: int | None) -> Dataset:
             return _from_path(os.fspath(source), size)
         case Mapping():
             return from_mapping("arrays", source)
-        case torch.utils.data.Dataset():
-            return from_torch([source], size)
-        case (torch.utils.data.Dataset(), torch.utils.data.Dataset()):
-            return from_torch(source, size)
         case ((x_train, y_train), (x_test, y_test)) | (x_train, y_train, x_test, y_test):
             return from_arrays("arrays", (x_train, y_train), (x_test, y_test))
         case (x, y):
             return from_arrays("arrays", (x, y))
     raise FredlibError(
-        f"cannot load a {type(source).__name__}; give a name, a path, (x, y) arrays, a DataFrame "
-        "or a torch Dataset"
+        f"cannot load a {type(source).__name__}; give a name, a path, (x, y) arrays, a DataFrame, "
+        "a torch Dataset or a Hugging Face one"
     )
 
 
 def _from_path(source: str, size: int | None) -> Dataset:
     path = Path(source).expanduser()
     if path.is_dir():
+        from fredlib.data.folders import from_folder
+
         return from_folder(path, size)
-    ending = path.suffix.lower()
-    if path.is_file() and ending != ".npz" and (ending in OTHER_FILES or not is_zipfile(path)):
+    if path.is_file():
+        ending = path.suffix.lower()
+        if ending == ".npz" or (ending not in OTHER_FILES and is_zipfile(path)):
+            return from_npz(path)
         cure = "give a folder of images, or a .npz, .csv, .tsv, .xlsx or .parquet file"
         raise FredlibError(f"cannot use {source}: {OTHER_FILES.get(ending, cure)}")
-    for candidate in (path, data_root() / f"{source}.npz"):
-        if candidate.is_file():
-            return from_npz(candidate)
+    in_data_folder = data_root() / f"{source}.npz"
+    if in_data_folder.is_file():
+        return from_npz(in_data_folder)
     if path.suffix or len(path.parts) > 1:
         raise FredlibError(f"no such file: {source}")
     raise unknown("data set", source, SOURCES)

@@ -45,7 +45,8 @@ def concatenate(batches: Iterable[Tensor], shape: Sequence[int], dtype: torch.dt
                 f"cannot write {math.prod(shape):,} bytes to a temporary file: {error.strerror}; "
                 "TMPDIR names another folder"
             ) from error
-    result, filled = torch.empty(*shape, dtype=dtype), 0
+    result = torch.empty(*shape, dtype=dtype)
+    filled = 0
     for batch in batches:
         result[filled : filled + len(batch)] = batch
         filled += len(batch)
@@ -74,7 +75,8 @@ class MappedNpz(Mapping[str, Any]):
     """The arrays of an open `.npz`. Large uint8 ones are mapped if they are not compressed."""
 
     def __init__(self, path: Path, arrays: Any) -> None:
-        self.path, self.arrays = path, arrays
+        self.path = path
+        self.arrays = arrays
 
     def __len__(self) -> int:
         return len(self.arrays.files)
@@ -88,18 +90,25 @@ class MappedNpz(Mapping[str, Any]):
     def __getitem__(self, key: str) -> Any:
         entry = self.arrays.zip.NameToInfo.get(f"{key}.npy") or self.arrays.zip.getinfo(key)
         with self.arrays.zip.open(entry) as member:
-            version = min(2, np.lib.format.read_magic(member)[0])
-            shape, fortran, dtype = getattr(np.lib.format, f"read_array_header_{version}_0")(member)
-            header_bytes, size = member.tell(), math.prod(shape) * dtype.itemsize
+            if np.lib.format.read_magic(member) == (1, 0):
+                shape, fortran, dtype = np.lib.format.read_array_header_1_0(member)
+            else:
+                shape, fortran, dtype = np.lib.format.read_array_header_2_0(member)
+            header_bytes = member.tell()
+        size = math.prod(shape) * dtype.itemsize
         if size > entry.file_size and not dtype.hasobject:
             raise ValueError(f"{key} is cut short of its shape {shape}")
         limits.check_example(shape[1:])
-        stored = entry.compress_type == zipfile.ZIP_STORED
-        if stored and size >= LARGE_BYTES and dtype == np.uint8 and not fortran:
-            with self.path.open("rb") as file:
-                file.seek(entry.header_offset)
-                file.seek(sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))), 1)
-                return np.memmap(self.path, dtype, "r", file.tell() + header_bytes, shape)
+        is_uncompressed = entry.compress_type == zipfile.ZIP_STORED
+        if is_uncompressed and size >= LARGE_BYTES and dtype == np.uint8 and not fortran:
+            return np.memmap(self.path, dtype, "r", self._start_of(entry) + header_bytes, shape)
         cure = "save it as uint8 with np.savez, which is mapped instead"
         limits.check(size, limits.ARRAY_BYTES, f"{key} in {self.path} unpacks to {{}} bytes", cure)
         return self.arrays[key]
+
+    def _start_of(self, entry: zipfile.ZipInfo) -> int:
+        """Where in the archive an entry's content begins."""
+        with self.path.open("rb") as file:
+            file.seek(entry.header_offset)
+            name_bytes, extra_bytes = _ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))
+            return file.tell() + name_bytes + extra_bytes

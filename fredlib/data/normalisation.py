@@ -7,6 +7,8 @@ from torch import Tensor
 
 from fredlib.runtime.errors import FredlibError
 
+#: How many values are summed at a time.
+BATCH_VALUES = 2**22
 ZCA_MOST_VALUES = 3 * 64 * 64
 ZCA_STRENGTH = 0.1
 
@@ -31,14 +33,23 @@ class Normalisation:
     @classmethod
     def fit(cls, x: Tensor) -> "Normalisation":
         """Each channel's mean and standard deviation over (N, C, *sides). A constant one gets 1."""
-        origin = source_scale(x[:1]).transpose(0, 1).reshape(x.shape[1], -1)[:, :1].double()
-        total = squares = torch.zeros(x.shape[1], dtype=torch.float64)
-        for batch in x.split(max(1, 2**22 // x[0].numel())):
-            values = source_scale(batch).transpose(0, 1).reshape(x.shape[1], -1) - origin
-            total, squares = total + values.sum(1), squares + values.square().sum(1)
-        count = x.numel() // x.shape[1]
+        channels = x.shape[1]
+
+        def by_channel(batch: Tensor) -> Tensor:
+            return source_scale(batch).transpose(0, 1).reshape(channels, -1)
+
+        # Sums are taken from each channel's first value, so that a large mean costs no digits.
+        origin = by_channel(x[:1])[:, :1].double()
+        total = torch.zeros(channels, dtype=torch.float64)
+        squares = torch.zeros(channels, dtype=torch.float64)
+        for batch in x.split(max(1, BATCH_VALUES // x[0].numel())):
+            values = by_channel(batch) - origin
+            total += values.sum(1)
+            squares += values.square().sum(1)
+        count = x.numel() // channels
+        mean = origin[:, 0] + total / count
         std = (squares / count - (total / count) ** 2).clamp(min=0).sqrt()
-        return cls((origin[:, 0] + total / count).float(), torch.where(std > 0, std, 1).float())
+        return cls(mean.float(), torch.where(std > 0, std, 1).float())
 
     def with_zca(self, x: Tensor, epsilon: float | None = None) -> "Normalisation":
         """Add whitening by (Σ + ε I)^(-1/2): Σ is the covariance of `x`, and ε 0.1 tr(Σ)/d."""
@@ -58,7 +69,8 @@ class Normalisation:
         values, vectors = torch.linalg.eigh(products / len(x) - centre.outer(centre))
         if values.mean() <= 1e-6:
             raise FredlibError("zca needs examples that differ, but these are all alike")
-        matrix = vectors * (values + (epsilon or ZCA_STRENGTH * values.mean())).rsqrt() @ vectors.T
+        ridge = epsilon or ZCA_STRENGTH * values.mean()
+        matrix = (vectors * (values + ridge).rsqrt()) @ vectors.T
         return Normalisation(self.mean, self.std, torch.cat([matrix, centre[None]]).float())
 
     def to(self, device: torch.device) -> "Normalisation":
@@ -71,14 +83,18 @@ class Normalisation:
         x = (source_scale(x) - _per_channel(self.mean, x)) / _per_channel(self.std, x)
         if self.whitening is None:
             return x
-        return ((x.flatten(1) - self.whitening[-1]) @ self.whitening[:-1]).view(x.shape)
+        matrix = self.whitening[:-1]
+        centre = self.whitening[-1]
+        return ((x.flatten(1) - centre) @ matrix).view(x.shape)
 
     def unwhiten(self, x: Tensor) -> Tensor:
         """Undo the whitening alone."""
         if self.whitening is None:
             return x
-        rows = torch.linalg.solve(self.whitening[:-1], x.flatten(1), left=False)
-        return (rows + self.whitening[-1]).reshape(x.shape)
+        matrix = self.whitening[:-1]
+        centre = self.whitening[-1]
+        rows = torch.linalg.solve(matrix, x.flatten(1), left=False)
+        return (rows + centre).reshape(x.shape)
 
     def invert(self, x: Tensor) -> Tensor:
         """Back to the source's scale, unclipped."""
@@ -86,8 +102,11 @@ class Normalisation:
 
     def display_range(self) -> tuple[float, float]:
         """Black and white: 0 and 1 if the source may fill that, else 3 deviations off the mean."""
-        fits = (self.std.square() <= self.mean * (1 - self.mean) + 1e-3).all()
-        if (fits and self.std.max() > 0.01) or ((self.mean == 0) & (self.std == 1)).all():
+        # Values from 0 to 1 with the mean m have a variance of at most m (1 - m).
+        may_lie_within = (self.std.square() <= self.mean * (1 - self.mean) + 1e-3).all()
+        has_contrast = self.std.max() > 0.01
+        is_unscaled = ((self.mean == 0) & (self.std == 1)).all()
+        if (may_lie_within and has_contrast) or is_unscaled:
             return 0.0, 1.0
         return float((self.mean - 3 * self.std).min()), float((self.mean + 3 * self.std).max())
 

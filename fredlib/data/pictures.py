@@ -1,17 +1,20 @@
 """Turns a user's pictures, of any size, mode and rotation, into one array."""
 
 import functools
+import io
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 from torch import Tensor
 
+from fredlib.data import sixteen_bits
 from fredlib.data.mapped import concatenate
 from fredlib.data.normalisation import source_scale
 from fredlib.runtime import progress
@@ -24,14 +27,40 @@ SUFFIXES = (
 )
 # Pillow goes by content, and would hand PostScript to another program whatever its file is called.
 FORMATS = ("JPEG", "PNG", "AVIF", "BMP", "GIF", "HEIF", "PPM", "TIFF", "WEBP")
-LARGEST_KEPT_SIDE, DEFAULT_SIZE = 128, 32
-Picture = Path | Image.Image
-Size = tuple[int, int]
+LARGEST_KEPT_SIDE = 128
+DEFAULT_SIZE = 32
+#: What turns a picture upright, for each EXIF orientation.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 logger = logging.getLogger(__name__)
 
 
-class _NeedsResizing(Exception):
+@dataclass(frozen=True)
+class Encoded:
+    """The content of an image file, and the `place` where it was found, for messages."""
+
+    place: str
+    content: bytes
+
+    def __str__(self) -> str:
+        return self.place
+
+
+Picture = Path | Encoded | Image.Image
+PICTURE_TYPES = (Path, Encoded, Image.Image)
+#: (width, height)
+Size = tuple[int, int]
+
+
+class _SizesDiffer(Exception):
     """Ends the attempt to keep the pictures' own size."""
 
 
@@ -40,75 +69,117 @@ def stack_pictures(
 ) -> Tensor:
     """(N, C, H, W), with one channel if every picture is grey and else three.
 
-    Without a `size`, small pictures of one size keep it. `legacy` gives fredlib 0.1's pixels.
+    It is uint8, or float32 from 0 to 1 if any picture needs 16 bits. Without a `size`, small
+    pictures of one size keep it. `legacy` gives the pixels that older files were made from.
     """
-    sides = (size, size) if size else decode_picture(pictures[0], None).shape[:2]
-    decode = functools.partial(decode_picture, size=sides if size else None, legacy=legacy)
-    deep = {}
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        if size:
+            return _stack(pictures, (size, size), name, legacy, resize=True)
+        height, width, _ = decode_picture(pictures[0], None).shape
+        if max(height, width) <= LARGEST_KEPT_SIDE:
+            try:
+                return _stack(pictures, (width, height), name, legacy, resize=False)
+            except _SizesDiffer:
+                pass
+    logger.warning(
+        "The images of %s are large or differ in size, so each one's central square is taken at "
+        "size=%d; --size sets another. For a pretrained model, name it with --backbone, and give "
+        "a size that it can use, such as --size 112.",
+        name,
+        DEFAULT_SIZE,
+    )
+    return stack_pictures(pictures, DEFAULT_SIZE, name, legacy)
 
-    def rows() -> Iterator[Tensor]:
-        for index, pixels in enumerate(progress.in_threads(f"reading {name}", decode, pictures)):
-            if pixels.shape[:2] != sides:
-                raise _NeedsResizing
-            if pixels.dtype != np.uint8:
-                deep[index] = pixels[..., 0].copy()
-            yield torch.from_numpy(pixels.transpose(2, 0, 1)[None])
 
-    try:
-        if not size and max(sides) > LARGEST_KEPT_SIDE:
-            raise _NeedsResizing
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            x = concatenate(rows(), (len(pictures), 3, *sides), torch.uint8)
-    except _NeedsResizing:
-        logger.warning(
-            "The images of %s are large or differ in size, so each one's central square "
-            "is taken at size=%d.",
-            *(name, DEFAULT_SIZE),
-        )
-        return stack_pictures(pictures, DEFAULT_SIZE, name, legacy)
-    if not any((batch != batch[:, :1]).any() for batch in x.split(256)):
-        x = concatenate(x[:, :1].split(256), (len(x), 1, *sides), torch.uint8)
+def _stack(
+    pictures: Sequence[Picture], size: Size, name: str, legacy: bool, resize: bool
+) -> Tensor:
+    width, height = size
+    decode = functools.partial(decode_picture, size=size if resize else None, legacy=legacy)
+    deep: dict[int, Tensor] = {}  # position -> a picture of 16 bits, (1 or 3, H, W)
+
+    def eight_bit_pictures() -> Iterator[Tensor]:
+        for position, pixels in enumerate(progress.in_threads(f"reading {name}", decode, pictures)):
+            if pixels.shape != (height, width, 3):
+                raise _SizesDiffer
+            picture = torch.from_numpy(pixels).permute(2, 0, 1)[None]
+            if picture.dtype != torch.uint8:
+                deep[position] = picture[0, :1].clone() if _is_grey(picture) else picture[0]
+                picture = torch.zeros_like(picture, dtype=torch.uint8)
+            yield picture
+
+    x = concatenate(eight_bit_pictures(), (len(pictures), 3, height, width), torch.uint8)
+    if all(map(_is_grey, x.split(256))) and all(len(picture) == 1 for picture in deep.values()):
+        x = concatenate(x[:, :1].split(256), (len(x), 1, height, width), torch.uint8)
     if deep:
         x = source_scale(x)
-        for index, pixels in deep.items():
-            x.numpy()[index] = pixels
-    elif int(x.max() - x.min()) <= 16:
-        logger.warning("%s has hardly any contrast. Give colour of 16 bits as arrays.", name)
+        for position, picture in deep.items():
+            x[position] = picture
     return x
 
 
+def _is_grey(batch: Tensor) -> bool:
+    return bool((batch == batch[:, :1]).all())
+
+
 def decode_picture(picture: Picture, size: Size | None, legacy: bool = False) -> np.ndarray:
-    """(H, W, 3): upright, on white, and cropped to the shape of any `size` (width, height).
+    """(H, W, 3): upright, on white, and cropped to the shape of any `size`.
 
     It is uint8, or float32 from 0 to 1 if it needs its 16 bits.
     """
-    Image.init()
-    state = "damaged, vast or of an unknown format; convert it to PNG, or remove it"
-    with reading(picture, state), ExitStack() as opened:
-        image = picture
-        if isinstance(image, Path):  # given a path, Pillow garbles a rotated plain TIFF
-            formats = [name for name in FORMATS if name in Image.OPEN]
-            image = Image.open(opened.enter_context(image.open("rb")), formats=formats)
-        if image.format == "TIFF" and getattr(image, "is_animated", False) and not legacy:
-            raise FredlibError("it has several pages; save each by itself, or volumes in a .npz")
+    with reading(picture, "damaged, vast or of an unknown format; convert it to PNG, or remove it"):
+        layers = _layers(picture, size, legacy)
+        if size and size != layers[0].size:
+            layers = [ImageOps.fit(layer, size, Image.Resampling.BILINEAR) for layer in layers]
+        pixels = np.dstack([np.asarray(layer) for layer in layers])
+    return pixels if pixels.shape[2] == 3 else pixels.repeat(3, axis=2)
+
+
+def _layers(picture: Picture, size: Size | None, legacy: bool) -> list[Image.Image]:
+    """One upright image of 8 bits, grey or RGB, or else one of floats for each channel."""
+    if isinstance(picture, Image.Image):  # the caller's, which a draft would shrink
+        _refuse_pages(picture)
+        return _loaded_layers(picture, legacy)
+    with _opened(picture) as image:
+        if not legacy:
+            _refuse_pages(image)
         if size:  # a JPEG can be decoded at a half, a quarter or an eighth of its sides
-            image.draft(None, ((8 if legacy else 1) * max(size),) * 2)
-        image = _plain(ImageOps.exif_transpose(image), legacy)
-        if size and size != image.size:
-            image = ImageOps.fit(image, size, Image.Resampling.BILINEAR)
-        pixels = np.array(image)
-    return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
+            side = 8 * max(size) if legacy else max(size)
+            image.draft(None, (side, side))
+        if legacy or not sixteen_bits.is_cut_by_pillow(image):
+            return _loaded_layers(image, legacy)
+        with _opened(picture) as again:
+            low_bytes = np.asarray(_upright(sixteen_bits.reading_low_bytes(again)))
+        return sixteen_bits.colour_layers(np.asarray(_upright(image)), low_bytes)
 
 
-def _plain(image: Image.Image, legacy: bool) -> Image.Image:
-    """RGB, grey, or floats for 16 bits, which Pillow's own conversion would clip to white."""
-    if image.mode.startswith(("I", "F")):
-        values = np.asarray(image)
-        if image.mode == "F" or values.min() < 0 or values.max() > 65535:
-            raise FredlibError("its values have no fixed range; save such images in a .npz")
-        if legacy or not (values % 257).any():
-            return Image.fromarray((values / 257).round().astype(np.uint8))
-        return Image.fromarray(values.astype(np.float32) / 65535)
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode in ("RGB", "L") else image.convert("RGB")
+@contextmanager
+def _opened(picture: Path | Encoded) -> Iterator[ImageFile.ImageFile]:
+    Image.init()
+    formats = [name for name in FORMATS if name in Image.OPEN]
+    # Given a path in place of an open file, Pillow garbles a rotated, uncompressed TIFF.
+    with picture.open("rb") if isinstance(picture, Path) else io.BytesIO(picture.content) as file:
+        yield Image.open(file, formats=formats)
+
+
+def _refuse_pages(image: Image.Image) -> None:
+    if image.format == "TIFF" and getattr(image, "is_animated", False):
+        raise FredlibError("it has several pages; save each by itself, or volumes in a .npz")
+
+
+def _loaded_layers(image: Image.Image, legacy: bool) -> list[Image.Image]:
+    upright = _upright(image)
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these to white
+        values = sixteen_bits.grey_values(np.asarray(upright), image, legacy)
+        return sixteen_bits.layers(values[..., None], rounded=legacy)
+    if upright.has_transparency_data:
+        white = Image.new("RGBA", upright.size, "white")
+        upright = Image.alpha_composite(white, upright.convert("RGBA"))
+    return [upright if upright.mode in ("RGB", "L") else upright.convert("RGB")]
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """`ImageOps.exif_transpose` would also write the other tags again, and fails on odd ones."""
+    image.load()  # which turns a TIFF, and then drops its tag
+    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)

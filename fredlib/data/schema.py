@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fredlib.data.column_types import CATEGORY, REAL, ColumnType, TableTypes
 from fredlib.data.matching import match
+from fredlib.data.offsets import Offsets
 from fredlib.runtime.settings import Json
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class FeatureColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class TableSchema:
-    """A table's columns. Every part is empty for data that are no table."""
+    """A table's columns, and how the values of examples stand to those of their source."""
 
     label_column: str | None = None
     #: The names of the feature columns, if the table has a header.
@@ -43,9 +44,11 @@ class TableSchema:
     #: Arrays and older files have no types. Tables that differ only in them have equal features.
     types: TableTypes | None = field(default=None, compare=False)
     #: (feature, offset) for each feature that is its column's value minus an offset.
-    offsets: tuple[tuple[int, float], ...] = ()
+    offsets: Offsets = ()
     #: Likewise for the target of a regression.
     label_offset: float = 0.0
+    #: For images in a wider type of integer than uint8: 255 if they fitted 8 bits, and else 1.
+    divisor: int | None = field(default=None, compare=False)
 
     @classmethod
     def from_json(cls, settings: Json) -> "TableSchema":
@@ -60,6 +63,7 @@ class TableSchema:
             types=TableTypes.from_json(types) if types else None,
             offsets=tuple((int(at), float(offset)) for at, offset in settings.get("offsets", ())),
             label_offset=float(settings.get("label_offset", 0)),
+            divisor=int(settings.get("divisor", 0)) or None,
         )
 
     def as_json(self) -> Json:
@@ -77,7 +81,14 @@ class TableSchema:
             stored["offsets"] = [list(pair) for pair in self.offsets]
         if self.label_offset:
             stored["label_offset"] = self.label_offset
+        if self.divisor:
+            stored["divisor"] = self.divisor
         return stored
+
+    @property
+    def widths(self) -> list[int]:
+        """How many features each of `columns` takes."""
+        return [len(categories) or 1 for categories in self.categories]
 
     def fits(self, shape: Sequence[int]) -> bool:
         """Whether the parts agree with each other, and with examples of this shape."""

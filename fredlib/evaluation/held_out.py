@@ -9,7 +9,8 @@ import torch
 
 from fredlib.data import Dataset, Split, is_named, load_dataset, tables
 from fredlib.data.folders import from_folder
-from fredlib.data.mapped import concatenate
+from fredlib.data.holding_out import recognise
+from fredlib.data.loading import has_named_columns, holds_table
 from fredlib.distilled import Distilled
 from fredlib.evaluation.task import as_task_of
 
@@ -29,28 +30,25 @@ def load_test_data(
             "The set comes from several sources without a test split. If one grew from another, "
             "it was split anew, and the score is too high; give test examples of their own."
         )
-    if tables.is_table(source) or tables.frames_of(source)[1]:
+    if holds_table(source):
         gaps = torch.full((distilled.shape[0],), torch.nan)
         data = tables.as_test_table(source, label_column, regression, distilled.schema, gaps)
         rows = data if "class_numbers" in settings else as_task_of(distilled, data)
-        train, test = tables.with_medians(*rows.test.hold_out(1 / 5))
-        if train.checksum in checksums:
-            return Dataset(data.name, train, test, rows.classes)
+        as_distilled = recognise(rows, checksums)
+        if as_distilled:
+            return as_distilled
         x, y = data.test.x, data.test.y
         if missing := int(x.isnan().sum()):
             logger.warning("%s has %d missing values; each gets the mean.", data.name, missing)
-        x = x.where(~x.isnan(), distilled.normalisation.mean)
+        whole = Split(x.where(~x.isnan(), distilled.normalisation.mean), y)
     else:
-        if checksum and not sample and _is_folder(source):  # it was distilled by fredlib 0.1
-            data = from_folder(Path(source).expanduser(), size, legacy=True)
-        else:
-            data = load_dataset(source, size=size, label_column=label_column, regression=regression)
-        if isinstance(source, Dataset) or data.held_out in (None, *checksums):
+        data = _load_examples(distilled, source, size, label_column)
+        if isinstance(source, Dataset) or data.held_out is None:
             return data
-        y, parts = torch.cat([data.train.y, data.test.y]), (data.train.x, data.test.x)
-        batches = (batch for part in parts for batch in part.split(1024))
-        x = concatenate(batches, (len(y), *data.shape), data.test.x.dtype)
-    whole = Split(x, y)
+        as_distilled = _recognise_examples(distilled, source, data, size)
+        if as_distilled:
+            return as_distilled
+        whole = data.all_examples()
     # A file without a sample of its training examples leaves only the name to raise a doubt.
     if set(sample).intersection(whole.digests()) if sample else data.name == settings.get("data"):
         logger.warning(
@@ -60,7 +58,31 @@ def load_test_data(
         )
     else:
         logger.warning("This is not the source that was distilled, so all of it is the test split.")
-    return Dataset.test_only(data.name, whole, data.classes)
+    return Dataset.test_only(data.name, whole, data.classes).with_schema(data.schema)
+
+
+def _load_examples(
+    distilled: Distilled, source: Any, size: int | None, label_column: str | int | None
+) -> Dataset:
+    """A source that is no table, in the set's units."""
+    if label_column is None and has_named_columns(source):
+        label_column = distilled.schema.label_column
+    regression = distilled.is_regression
+    data = load_dataset(source, size=size, label_column=label_column, regression=regression)
+    return data.in_units_of(distilled.schema)
+
+
+def _recognise_examples(
+    distilled: Distilled, source: Any, data: Dataset, size: int | None
+) -> Dataset | None:
+    """`data` as it was split for the set, if it is the set's source."""
+    checksums = distilled.settings.get("train_checksum", "").split()
+    found = recognise(data, checksums)
+    # Files without a signature are older, and may have been made from other pixels.
+    may_be_legacy = checksums and "train_signature" not in distilled.settings
+    if found is None and may_be_legacy and _is_folder(source) and not has_named_columns(source):
+        return recognise(from_folder(Path(source).expanduser(), size, legacy=True), checksums)
+    return found
 
 
 def _is_folder(source: Any) -> bool:
@@ -75,6 +97,14 @@ def folder_size(source: Any, shape: tuple[int, ...]) -> int | None:
 
 def load_both_splits(distilled: Distilled, source: Any, label_column: str | int | None) -> Dataset:
     """The source as `distill` read it, for a report."""
-    if label_column is None and tables.is_table(source):
-        label_column = distilled.schema.label_column
-    return load_dataset(source, size=distilled.settings.get("size"), label_column=label_column)
+    if holds_table(source):
+        regression = distilled.is_regression
+        width = distilled.shape[0]
+        checksums = distilled.settings.get("train_checksum", "").split()
+        return tables.load_table_like(
+            source, label_column, regression, distilled.schema, width, checksums
+        )
+    data = _load_examples(distilled, source, distilled.settings.get("size"), label_column)
+    if isinstance(source, Dataset) or data.held_out is None:
+        return data
+    return _recognise_examples(distilled, source, data, distilled.settings.get("size")) or data

@@ -25,6 +25,7 @@ def as_task_of(distilled: Distilled, data: Dataset) -> Dataset:
         raise _mismatch(distilled, data)
     numbers = _class_numbers(distilled, data)
     _check_columns(distilled.schema, data)
+    data = data.in_units_of(distilled.schema)
 
     def converted(split: Split) -> Split:
         if numbers is None and not is_grey_for_colour:

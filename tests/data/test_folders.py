@@ -272,9 +272,3 @@ def test_a_set_of_the_last_release_still_knows_its_photos(photos):
     settings = {name: value for name, value in small.settings.items() if name != "train_sample"}
     found = load_test_data(dataclasses.replace(small, settings=settings), photos, None, None)
     assert found.test.checksum == data.test.checksum
-
-
-def test_pictures_with_hardly_any_contrast_are_noticed(tmp_path, caplog):
-    """That is what Pillow leaves of a narrow band of 16-bit colour."""
-    load_dataset(write(tmp_path, lambda image, path: image.point(lambda v: 117 + v % 2).save(path)))
-    assert "Give colour of 16 bits as arrays" in caplog.text

@@ -15,10 +15,10 @@ from PIL import Image
 from torchvision import datasets
 
 import fredlib
-from fredbook.datasets import lsun, voxels
+from fredbook.datasets import voxels
 from fredlib import FredlibError, load_dataset
-from fredlib.data import SOURCES, resizing
-from fredlib.data.named import imagenet
+from fredlib.data import SOURCES
+from fredlib.data.named import image_files, imagenet, lsun
 
 Y = np.arange(20) % 10
 BUNDLED = ("fashion-mnist-sample", "digits", "breast-cancer")
@@ -165,7 +165,7 @@ def test_imagenet_squashes_or_crops_and_notices_changed_files(root, monkeypatch)
     squashed, cropped = load_dataset("imagemeow", size=8), load_dataset("imagenet-c", size=8)
     assert squashed.train.x[5, :, :, 0].max() < 5 and cropped.train.x[6].min() > 250
     with monkeypatch.context() as patch:
-        patch.delattr(resizing, "decode")
+        patch.delattr(image_files, "decode")
         assert load_dataset("imagemeow", size=8).checksum == squashed.checksum
     (lion / "broken.JPEG").write_text("not an image")
     with pytest.raises(FredlibError, match=r"cannot read .*broken\.JPEG"):

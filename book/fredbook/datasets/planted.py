@@ -15,7 +15,8 @@ from fredlib.transforms import DCT
 #: A mark moves a pixel by at most this many of the 255 grey levels.
 AMPLITUDE = 8
 PULSES = ("block", "rise", "fall")
-PULSE_LENGTH, PULSE_HEIGHT = 128, 2.5
+PULSE_LENGTH = 128
+PULSE_HEIGHT = 2.5
 
 
 def mark_positions(sides: Sequence[int]) -> Tensor:
@@ -45,8 +46,9 @@ def watermarked(data: Dataset) -> Dataset:
         marks = torch.randperm(len(split), generator=stream("marks", which)) % 10
         return Split(marked(split.x, marks), marks)
 
-    splits = relabelled(data.train, "train"), relabelled(data.test, "test")
-    return Dataset("watermarked", *splits, tuple(f"mark {number}" for number in range(10)))
+    train = relabelled(data.train, "train")
+    test = relabelled(data.test, "test")
+    return Dataset("watermarked", train, test, tuple(f"mark {number}" for number in range(10)))
 
 
 def poisoned(data: Dataset) -> Dataset:
@@ -58,12 +60,14 @@ def pulses(count: int = 3000, test_count: int = 1200) -> Dataset:
     """Signals (1, 128): one pulse of random onset, length and sign, in noise of deviation 1."""
 
     def split(size: int, which: str) -> Split:
-        generator, y = stream("pulses", which), torch.arange(size) % (2 * len(PULSES))
+        generator = stream("pulses", which)
+        y = torch.arange(size) % (2 * len(PULSES))
         onset, length = torch.rand(2, size, 1, generator=generator)
         phase = (torch.linspace(0, 1, PULSE_LENGTH) - (0.1 + 0.2 * onset)) / (0.25 + 0.4 * length)
         inside = (phase - 0.5).abs() < 0.5
         shapes = inside * torch.stack([torch.ones_like(phase), phase, 1 - phase])
-        x = PULSE_HEIGHT * (1 - 2 * (y[:, None] % 2)) * shapes[y // 2, torch.arange(size)]
+        signs = 1 - 2 * (y[:, None] % 2)
+        x = PULSE_HEIGHT * signs * shapes[y // 2, torch.arange(size)]
         return Split((x + torch.randn(x.shape, generator=generator))[:, None], y)
 
     classes = tuple(f"{shape}, {sign}" for shape in PULSES for sign in ("positive", "negative"))

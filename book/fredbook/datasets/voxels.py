@@ -1,34 +1,20 @@
-"""3D MNIST, and a generated stand-in for it."""
+"""A generated stand-in for 3D MNIST."""
 
 import math
-from pathlib import Path
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fredlib.data.arrays import from_arrays
 from fredlib.data.dataset import Dataset, Split
-from fredlib.runtime.errors import reading
 from fredlib.runtime.randomness import stream
 
 SIDE = 16
 #: The stand-in has the real set's sizes.
-TRAIN_COUNT, TEST_COUNT = 10_000, 2_000
-THICKNESS, LARGEST_TURN = 4, math.radians(45)
-
-
-def read_mnist_3d(root: Path) -> Dataset:
-    """From `3D-MNIST/full_dataset_vectors.h5`, whose rows are volumes in C order."""
-    import h5py
-
-    path = root / "3D-MNIST" / "full_dataset_vectors.h5"
-    with h5py.File(path, "r") as file, reading(path, "not 3D MNIST"):
-        train, test = (
-            (file[f"X_{split}"][:].reshape(-1, 1, SIDE, SIDE, SIDE), file[f"y_{split}"][:])
-            for split in ("train", "test")
-        )
-    return from_arrays("mnist-3d", train, test)
+TRAIN_COUNT = 10_000
+TEST_COUNT = 2_000
+THICKNESS = 4
+LARGEST_TURN = math.radians(45)
 
 
 def voxel_digits(digits: Dataset) -> Dataset:
@@ -50,7 +36,9 @@ def extrude(images: Tensor, turns: Tensor) -> Tensor:
     flat = F.interpolate(images.float(), (SIDE, SIDE), mode="area")
     margin = (SIDE - THICKNESS) // 2
     slab = F.pad(flat[:, :, None].expand(-1, -1, THICKNESS, -1, -1), (0, 0, 0, 0, margin, margin))
-    cos, sin, zero = turns.cos(), turns.sin(), torch.zeros_like(turns)
-    rows = [cos, zero, -sin, zero, zero, zero + 1, zero, zero, sin, zero, cos, zero]
-    grid = F.affine_grid(torch.stack(rows, 1).view(-1, 3, 4), list(slab.shape), align_corners=False)
+    rotations = torch.eye(3, 4).repeat(len(turns), 1, 1)
+    rotations[:, 0, 0] = rotations[:, 2, 2] = turns.cos()
+    rotations[:, 0, 2] = -turns.sin()
+    rotations[:, 2, 0] = turns.sin()
+    grid = F.affine_grid(rotations, list(slab.shape), align_corners=False)
     return F.grid_sample(slab, grid, align_corners=False).round().to(torch.uint8)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fredlib.data.dataset import Dataset
-from fredlib.data.resizing import class_folders, list_images, read_images
+from fredlib.data.named.image_files import class_folders, list_images, read_images
 from fredlib.runtime.errors import FredlibError
 
 CLASSES = 1000
@@ -26,7 +26,8 @@ SUBSETS: dict[str, tuple[int, ...]] = {
 
 def read_subset(subset: str, root: Path, size: int) -> Dataset:
     """From `imagenet/{train,val}/<WordNet id>/`, or the archives that torchvision unpacks there."""
-    folder, splits = root / "imagenet", []
+    folder = root / "imagenet"
+    splits = []
     # The official code squashes the six named subsets and crops A to E.
     squash = not subset.startswith("imagenet-")
     for split in ("train", "val"):
@@ -51,18 +52,21 @@ def read_corrupted_subset(
 
 def read_tiny(root: Path) -> Dataset:
     """From `tiny-imagenet-200/`, as downloaded or with class folders in `val` or `val/images`."""
-    train, val = (root / "tiny-imagenet-200" / split for split in ("train", "val"))
+    train = root / "tiny-imagenet-200" / "train"
+    val = root / "tiny-imagenet-200" / "val"
     classes = class_folders(train)
     if any((val / "images").glob("*.JPEG")):
         annotations = val / "val_annotations.txt"
         rows = [line.split() for line in annotations.read_text().splitlines() if line.strip()]
-        if bad := [row for row in rows if len(row) < 2 or row[1] not in classes]:
-            raise FredlibError(f"{annotations} gives {bad[0][0]} no class that {train} has")
+        for row in rows:
+            if len(row) < 2 or row[1] not in classes:
+                raise FredlibError(f"{annotations} gives {row[0]} no class that {train} has")
         samples = [(val / "images" / row[0], classes.index(row[1])) for row in rows]
         samples.sort(key=lambda sample: (sample[1], sample[0]))  # the order of the other layout
+    elif (val / "images" / classes[0]).is_dir():  # as the official TM code has them
+        samples = list_images(val / "images", classes)
     else:
-        is_mtt = (val / "images" / classes[0]).is_dir()
-        samples = list_images(val / "images" if is_mtt else val, classes)
+        samples = list_images(val, classes)
     training = read_images(root, "tiny-imagenet-train", list_images(train, classes), 64)
     test = read_images(root, "tiny-imagenet-val", samples, 64)
     return Dataset("tiny-imagenet", training, test, tuple(classes))

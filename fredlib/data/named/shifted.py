@@ -2,12 +2,13 @@
 
 import importlib.metadata
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from fredlib.data.arrays import from_test_arrays
+from fredlib.data.arrays import from_arrays
 from fredlib.data.dataset import Dataset, Split
 from fredlib.data.mapped import concatenate, packed
 from fredlib.runtime import progress
@@ -26,6 +27,7 @@ Variants = Sequence[tuple[str, int]]
 
 LIBRARY = "imagecorruptions-imaug"
 SMALLEST_SIDE = 32  # that the library accepts
+#: These corruptions take a seed. The others draw from NumPy's global generator.
 _OWN_GENERATOR = ("impulse_noise", "glass_blur")
 
 
@@ -42,16 +44,20 @@ def parse_variants(corruption: str = "all", severity: str | int = "all") -> Vari
 
 def read_cifar10_1(root: Path) -> Dataset:
     """Version 6, from `CIFAR-10.1/`."""
-    x, y = (_load(root / "CIFAR-10.1" / f"cifar10.1_v6_{part}.npy") for part in ("data", "labels"))
-    return from_test_arrays("cifar10.1", (np.array(x), np.array(y)))
+    x = _load(root / "CIFAR-10.1" / "cifar10.1_v6_data.npy")
+    y = _load(root / "CIFAR-10.1" / "cifar10.1_v6_labels.npy")
+    return from_arrays("cifar10.1", train=None, test=(np.array(x), np.array(y)))
 
 
 def read_cifar10_c(root: Path, variants: Variants) -> Dataset:
     """From `CIFAR-10-C/<corruption>.npy`, which holds the five severities one after another."""
     folder = root / "CIFAR-10-C"
-    labels, images, classes = _load(folder / "labels.npy"), [], []
+    labels = _load(folder / "labels.npy")
+    images = []
+    classes = []
     for corruption, severity in variants:
-        x = _load(path := folder / f"{corruption}.npy")
+        path = folder / f"{corruption}.npy"
+        x = _load(path)
         if x.dtype != np.uint8 or x.shape != (len(labels), 32, 32, 3) or len(x) % len(SEVERITIES):
             raise FredlibError(
                 f"{path} must hold five equal blocks of uint8 images, {len(labels):,} x 32 x 32 "
@@ -79,7 +85,8 @@ def corrupted(data: Dataset, corruption: str, severity: int, seed: int = 0) -> D
 def read_stand_in(data: Dataset, root: Path, variants: Variants) -> Dataset:
     """`corrupted` with seed 0, kept on disk, since some corruptions take minutes."""
     identity = {"test": data.test.checksum, "library": importlib.metadata.version(LIBRARY)}
-    name, shape = f"{data.name}-c-stand-in", (len(data.test), *data.shape)
+    name = f"{data.name}-c-stand-in"
+    shape = (len(data.test), *data.shape)
     parts = [
         packed(root, name, identity | {"variant": each}, shape, _corrupted_images(data, [each], 0))
         for each in variants
@@ -101,21 +108,32 @@ def _corrupted_images(data: Dataset, variants: Variants, seed: int) -> Iterator[
             "without libGL also pip install --force-reinstall --no-deps opencv-python-headless"
         ) from error
     channels, height, width = data.shape
-    short = [max(0, SMALLEST_SIDE - side) for side in (height, width)]
-    margins = [(amount // 2, amount - amount // 2) for amount in short]
-    (top, _), (left, _) = margins
+    extra_rows = max(0, SMALLEST_SIDE - height)
+    extra_columns = max(0, SMALLEST_SIDE - width)
+    top = extra_rows // 2
+    left = extra_columns // 2
+    margins = [(top, extra_rows - top), (left, extra_columns - left), (0, 0)]
     for name, severity in variants:
         for index in progress.steps(f"{name} {severity}", len(data.test)):
-            image = np.pad(data.test.x[index].permute(1, 2, 0).numpy(), [*margins, (0, 0)], "edge")
-            draw, callers = derive_seed(seed, name, severity, index) % 2**32, np.random.get_state()
-            np.random.seed(draw)  # the library draws from NumPy's global generator
-            try:
-                own = {"seed": draw} if name in _OWN_GENERATOR else {}
-                rgb = corrupt(image, severity, name, **own)[top : top + height, left : left + width]
-            finally:
-                np.random.set_state(callers)
+            image = np.pad(data.test.x[index].permute(1, 2, 0).numpy(), margins, "edge")
+            draw = derive_seed(seed, name, severity, index) % 2**32
+            options = {"seed": draw} if name in _OWN_GENERATOR else {}
+            with _numpy_seeded(draw):
+                padded = corrupt(image, severity, name, **options)
+            rgb = padded[top : top + height, left : left + width]
             # One channel, not the mean of three, whose independent noise would partly cancel.
             yield rgb if channels == 3 else rgb[..., 1:2]
+
+
+@contextmanager
+def _numpy_seeded(seed: int) -> Iterator[None]:
+    """Seed NumPy's global generator, and give the caller its state back afterwards."""
+    state = np.random.get_state()
+    np.random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
 
 
 def _load(path: Path) -> np.ndarray:

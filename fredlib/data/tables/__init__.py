@@ -1,5 +1,9 @@
-"""Tables as data: a file or a DataFrame, with one column of labels."""
+"""Tables as data: a file or a DataFrame, with one column of labels.
 
-from fredlib.data.tables.loading import as_test_table, frames_of, is_table, load_table, with_medians
+`lines` and `layout` find the `Table` in a file. `encoding` turns it into features, with the help
+of `numbers`, `categories`, `identifiers` and `labels`. `loading` splits it.
+"""
 
-__all__ = ["as_test_table", "frames_of", "is_table", "load_table", "with_medians"]
+from fredlib.data.tables.loading import as_test_table, is_table, load_table, load_table_like
+
+__all__ = ["as_test_table", "is_table", "load_table", "load_table_like"]

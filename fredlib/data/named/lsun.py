@@ -14,7 +14,7 @@ import torch
 
 from fredlib.data.dataset import Dataset, Split
 from fredlib.data.mapped import packed
-from fredlib.data.resizing import decode
+from fredlib.data.named.image_files import decode
 from fredlib.runtime import progress
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.randomness import stream
@@ -27,7 +27,8 @@ SCENES = (
 
 def read_lsun(per_class: int, root: Path, size: int) -> Dataset:
     """A fixed random `per_class` images of each class, and the validation split to test on."""
-    train, test = _read_split(root, "train", per_class, size), _read_split(root, "val", None, size)
+    train = _read_split(root, "train", per_class, size)
+    test = _read_split(root, "val", None, size)
     return Dataset("lsun", train, test, SCENES)
 
 
@@ -43,13 +44,13 @@ def _read_split(root: Path, split: str, per_class: int | None, size: int) -> Spl
 
     def images() -> Iterator[np.ndarray]:
         for scene, folder, count in zip(SCENES, folders, counts, strict=True):
-            with _open(folder) as database, database.begin() as reading:
-                keys = list(reading.cursor().iternext(values=False))
+            with _open(folder) as database, database.begin() as transaction:
+                keys = list(transaction.cursor().iternext(values=False))
                 order = torch.randperm(len(keys), generator=stream("lsun", scene))
                 chosen = [keys[index] for index in sorted(order[:count].tolist())]
                 for index in progress.steps(f"decoding {folder.name}", count):
                     key = chosen[index]
-                    yield decode(io.BytesIO(reading.get(key)), f"{key!r} in {folder}", size)
+                    yield decode(io.BytesIO(transaction.get(key)), f"{key!r} in {folder}", size)
 
     x = packed(root, f"lsun-{split}", {"totals": totals}, (sum(counts), 3, size, size), images())
     return Split(x, torch.repeat_interleave(torch.tensor(counts)))

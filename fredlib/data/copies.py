@@ -1,0 +1,99 @@
+"""Finds copies among examples, and chooses a part to hold out that splits none of them."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fredlib.runtime.randomness import stream
+
+#: Equal rows are no copies in a table that has this many rows for each row that it could hold.
+ROWS_PER_POSSIBLE_ROW = 5
+
+
+def first_copies(x: Tensor) -> Tensor:
+    """(N,): for each example of `x` (N, ...), the position of the first one that equals it."""
+    position_of: dict[bytes, int] = {}
+    firsts: list[int] = []
+    for batch in x.split(1024):
+        if batch.is_floating_point():  # equal values can differ in their bytes
+            batch = torch.where(batch.isnan(), torch.nan, batch + 0.0)
+        for example in batch.contiguous().numpy():
+            digest = hashlib.sha256(example).digest()
+            firsts.append(position_of.setdefault(digest, len(firsts)))
+    return torch.tensor(firsts)
+
+
+def find_copies(
+    x: Tensor, widths: Sequence[int] = (), rows_per_possible_row: int = ROWS_PER_POSSIBLE_ROW
+) -> Tensor | None:
+    """`first_copies`, or `None` if there are no copies.
+
+    Three yes-or-no columns allow eight different rows, so among hundreds of rows equal ones are
+    inevitable. Those are separate observations, and do not count as copies.
+
+    Args:
+        widths: How many features each of a table's columns takes; one each by default.
+    """
+    firsts = first_copies(x)
+    different = firsts.unique()
+    if len(different) in (1, len(x)):
+        return None
+    most = len(x) // rows_per_possible_row
+    if x.dim() == 2 and len(different) <= most and _allows_at_most(most, x[different], widths):
+        return None
+    return firsts
+
+
+def _allows_at_most(most: int, rows: Tensor, widths: Sequence[int]) -> bool:
+    """Whether the columns' values can be combined in at most `most` ways."""
+    possible = 1
+    for column in rows.split(list(widths) or 1, dim=1):
+        possible *= len(first_copies(column).unique())
+        if possible > most:
+            return False
+    return True
+
+
+def choose_held_out(y: Tensor, fraction: float, firsts: Tensor | None = None) -> Tensor:
+    """bool (N,): about `fraction` of each class, and the same examples on every call.
+
+    Every class keeps an example that is not held out. The targets of a regression are one class.
+
+    Args:
+        firsts: The result of `first_copies`. Examples that share a value stay on one side.
+    """
+    classes = torch.zeros(len(y), dtype=torch.long) if y.is_floating_point() else y
+    if firsts is None:
+        firsts = torch.arange(len(y))
+    originals, copy_counts = firsts.unique(return_counts=True)
+    by_class = classes[originals].argsort(stable=True)
+    labels, class_sizes = classes[originals].unique(return_counts=True)
+
+    held = torch.zeros(len(y), dtype=torch.bool)
+    for label, members in zip(labels.tolist(), by_class.split(class_sizes.tolist()), strict=True):
+        shuffled = members[torch.randperm(len(members), generator=stream("hold-out", label))]
+        held[originals[shuffled[_filling(copy_counts[shuffled], fraction)]]] = True
+    held = held[firsts]
+
+    # Copies with different labels follow their first, which can take all of a class with it.
+    is_lost = ~torch.isin(classes, classes[~held].unique())
+    return held & ~torch.isin(firsts, firsts[is_lost])
+
+
+def _filling(sizes: Tensor, fraction: float) -> Tensor:
+    """The first of these groups that together fill `fraction` of all, or else the smallest one."""
+    if len(sizes) == 1:
+        return torch.zeros(0, dtype=torch.long)
+    total = int(sizes.sum())
+    room = min(total - 1, max(1, round(fraction * total)))
+    chosen = []
+    for position, size in enumerate(sizes.tolist()):
+        if size <= room:
+            chosen.append(position)
+            room -= size
+        if room == 0:
+            break
+    return torch.tensor(chosen or [int(np.argmin(sizes.numpy()))])
