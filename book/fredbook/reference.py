@@ -75,7 +75,8 @@ def _entry(field: dataclasses.Field[Any]) -> str:
 
 
 def _values(field: dataclasses.Field[Any]) -> str:
-    limits, words = field.metadata, []
+    limits = field.metadata
+    words = []
     bounds = [
         f"{name.replace('_', ' ')} {limits[name]:g}"
         for name in ("at_least", "above", "below")

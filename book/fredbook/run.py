@@ -71,7 +71,8 @@ def run(
 def _expander(
     source: str, parameters: dict[str, str], device: str | None
 ) -> Callable[[], list[Experiment]]:
-    tables, notebooks = paper_tables(), chapters()
+    tables = paper_tables()
+    notebooks = chapters()
     if source in notebooks or source.endswith(".ipynb"):
         path = notebooks.get(source, Path(source).expanduser())
         return functools.partial(experiments_of, path, parameters, device)
@@ -98,9 +99,11 @@ def _forecast(
         lines += ["Estimated cost: under two minutes."]
     elif is_counted:
         if elsewhere and (records.device or "").startswith("cuda"):
-            rate, where = costs.ASSUMED_GPU_RATE, "of one GPU, at an assumed"
+            rate = costs.ASSUMED_GPU_RATE
+            where = "of one GPU, at an assumed"
         else:
-            rate, where = training_rate(records.device), "of this machine, at its"
+            rate = training_rate(records.device)
+            where = "of this machine, at its"
         lines += [
             f"Estimated cost: {_duration(cost.hours(rate))} {where} {rate / 1e9:,.0f} GFLOP/s."
         ]

@@ -70,7 +70,7 @@ class Cell:
             "choices": list(self.choices),
             "record": None,
         }
-        found = [record for run in self.runs if (record := records.find(run))]
+        found = list(filter(None, map(records.find, self.runs)))
         if len(found) == len(self.runs):
             path = self.result.split(".")
             values = (functools.reduce(operator.getitem, path, each.results) for each in found)
@@ -122,28 +122,31 @@ def _fred_cells(tables: dict[int, Any]) -> Iterator[Cell]:
         yield Cell("fred", 2, f"fred/{data}/{ipc}", printed, _fred(data, "tm", ipc))
     for table, size in ((3, None), (4, 256)):
         for loss, network, column, printed in _leaves(tables[table]):
-            name, runs = (
-                f"fred/{LETTERED[column]}/{loss}/{network}",
-                _fred(LETTERED[column], loss, 1, network, size),
-            )
+            name = f"fred/{LETTERED[column]}/{loss}/{network}"
+            runs = _fred(LETTERED[column], loss, 1, network, size)
             yield Cell("fred", table, name, printed, runs, (IMAGENET_RATE,))
     for data, loss, printed in _leaves(tables[5]):
         yield Cell("fred", 5, f"fred/{data}/{loss}", printed, _fred(data, loss, 1))
     for method, loss, network, column, printed in _leaves(tables[6]):
-        ipc, changes = (2, 11, 51)[column], PIXEL_DC if method == "pixels" else {}
+        ipc = (2, 11, 51)[column]
+        changes = PIXEL_DC if method == "pixels" else {}
         runs = _fred("cifar10", loss, ipc, network, **changes)
         yield Cell("fred", 6, f"{method}/cifar10/{loss}/{ipc}/{network}", printed, runs)
 
 
 def _latent_cells(table_1: Json, table_2: Json) -> Iterator[Cell]:
     for model, data, column, printed in _leaves(table_1):
-        per_class, result = (5, 10)[column], "soft" if model == "network" else "gp"
-        name, run = f"ld/{data}/{per_class}/{model}", PapersLD(data, 10 * per_class)
+        per_class = (5, 10)[column]
+        result = "soft" if model == "network" else "gp"
+        name = f"ld/{data}/{per_class}/{model}"
+        run = PapersLD(data, 10 * per_class)
         yield Cell("latent", 1, name, printed, [run], (), result, (LD_CHOICES,))
     for data, method, column, printed in _leaves(table_2):
         if method != "points":
-            points, result = table_2[data]["points"][column], method.replace("gpd", "rbf")
-            name, rows = f"{method}/{data}/{points}", PapersCoresets(data, points)
+            points = table_2[data]["points"][column]
+            result = method.replace("gpd", "rbf")
+            name = f"{method}/{data}/{points}"
+            rows = PapersCoresets(data, points)
             yield Cell(
                 "latent", 2, name, printed, [rows], (), f"network.{result}", (TABLE_CHOICES,)
             )

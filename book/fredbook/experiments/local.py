@@ -37,7 +37,8 @@ def run_locally(
     try:
         while time.monotonic() < deadline:
             for worker in workers:
-                if worker.experiment is None and (job := schedule.next_job()):
+                job = schedule.next_job() if worker.experiment is None else None
+                if job is not None:
                     worker.begin(*job, records.mode)
             busy = [worker for worker in workers if worker.experiment is not None]
             if not busy:

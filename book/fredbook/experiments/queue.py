@@ -37,7 +37,8 @@ class Outcome:
 def read_list(source: str) -> list[Experiment]:
     """Experiments from JSON, or from a file of JSON: one description or a list of them."""
     try:
-        specs = json.loads(source if source.lstrip()[:1] in "[{" else Path(source).read_bytes())
+        is_json = source.lstrip().startswith(("[", "{"))
+        specs = json.loads(source if is_json else Path(source).read_bytes())
     except (OSError, ValueError) as error:
         raise FredlibError(f"cannot read the list of experiments: {error}") from error
     return [from_spec(spec) for spec in (specs if isinstance(specs, list) else [specs])]

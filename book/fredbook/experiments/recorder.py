@@ -64,7 +64,8 @@ class Records:
     ) -> None:
         if not isinstance(rerun, bool):  # papermill passes `-p rerun false` as text
             raise FredlibError(f"rerun must be True or False, not {rerun!r}")
-        self.profile, self.device = Profile(profile), device
+        self.profile = Profile(profile)
+        self.device = device
         self.rerun = rerun or profile == "quick"
         self.mode = mode or os.environ.get("FREDLIB_RECORDS") or "local"
         if self.mode not in MODES:
@@ -196,7 +197,8 @@ class Records:
                 )
 
     def _compute(self, experiment: Experiment, folder: Path) -> Record:
-        name, workspace = experiment.name(), Workspace(work_folder(experiment), self)
+        name = experiment.name()
+        workspace = Workspace(work_folder(experiment), self)
         if not (self.rerun or workspace.folder.exists()) and _shelf(experiment).exists():
             shutil.copytree(_shelf(experiment), workspace.folder)
         with sitting(workspace.folder, "cpu" if experiment.on_cpu else self.device):

@@ -49,7 +49,8 @@ class Robustness(Trial):
 
     def run(self, workspace: Workspace) -> Json:
         made = workspace.records(self.distillation)
-        small, data = distilled_set(made), self.distillation.dataset(workspace)
+        small = distilled_set(made)
+        data = self.distillation.dataset(workspace)
         data = dataclasses.replace(data, test=self._first(data.test))
         others = {name: workspace.load(name).test for name in self.tests["also"]}
         hardware = Hardware.of(workspace.records.device, self.engine)

@@ -17,7 +17,8 @@ def over_seeds(trials: Any, count: int) -> Any:
     def repeated(trial: Experiment) -> list[Trial]:
         if not isinstance(trial, Trial):
             raise FredlibError(f"only a trial can be repeated over seeds, not a {trial.kind}")
-        arguments, first = trial.arguments(), trial.distillation.plan.run.seed
+        arguments = trial.arguments()
+        first = trial.distillation.plan.run.seed
         return [
             type(trial)(**arguments | {"distillation": arguments["distillation"] | {"seed": seed}})
             for seed in range(first, first + count)

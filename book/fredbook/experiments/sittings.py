@@ -28,8 +28,11 @@ def sitting(folder: Path, device: str | None) -> Iterator[None]:
     log = folder / "sittings"
     if not log.exists() and any(folder.glob("*")):
         write_json(log / "0.json", UNKNOWN)
-    path, made = log / f"{time.time_ns()}-{os.getpid()}.json", provenance(device)
-    wall, cpu, ended = time.monotonic(), time.process_time(), threading.Event()
+    path = log / f"{time.time_ns()}-{os.getpid()}.json"
+    made = provenance(device)
+    wall = time.monotonic()
+    cpu = time.process_time()
+    ended = threading.Event()
 
     def enter_times() -> None:
         times = {"seconds": time.monotonic() - wall, "cpu_seconds": time.process_time() - cpu}

@@ -112,8 +112,9 @@ def run_on_slurm(
                 array = jobs[0].job_id.partition("_")[0]
                 given = given | {"dependency": _after(array, options.get("dependency"))}
                 logger.warning("Submitted %d as Slurm job %s.", len(jobs), array)
-            while _queued(submitted, cluster) and (left := deadline - time.monotonic()) > 0:
-                time.sleep(min(SLURM_POLL_SECONDS, left))
+            while _queued(submitted, cluster) and time.monotonic() < deadline:
+                seconds_left = max(0, deadline - time.monotonic())
+                time.sleep(min(SLURM_POLL_SECONDS, seconds_left))
         except submitit.core.utils.FailedJobError as error:
             raise FredlibError("sbatch refused the jobs, for the reason above") from error
         finally:

@@ -13,7 +13,7 @@ def load_source(source: str, size: int | None = None, label_column: str | None =
         return load_dataset(source, size=size, label_column=label_column)
     root = Path(source).expanduser()
     files = (path for path in (root, *sorted(root.rglob("*"))) if path.is_file())
-    stamps = [(path.resolve(), (stat := path.stat()).st_size, stat.st_mtime_ns) for path in files]
+    stamps = [(path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     return _load_files(source, size, label_column, hash(tuple(stamps)))
 
 

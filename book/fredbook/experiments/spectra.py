@@ -106,7 +106,8 @@ class PrincipalComponents(_VarianceExperiment):
                 f"PCA is limited to examples of {PCA_MOST_VALUES} values, and {data.name} has "
                 f"{math.prod(data.shape)}; resize them"
             )
-        channels, sides = data.shape[0], data.shape[1:]
+        channels = data.shape[0]
+        sides = data.shape[1:]
         classes = []
         pooled: list[Moments] = []
         shared = torch.zeros((), dtype=torch.float64)
@@ -130,8 +131,10 @@ class PrincipalComponents(_VarianceExperiment):
 
 
 def _compare(train: Moments, test: Moments, *, shape: tuple[int, ...]) -> dict[str, Tensor]:
-    channels, sides = shape[0], shape[1:]
-    seen, unseen = _summed_over_channels(train, channels), _summed_over_channels(test, channels)
+    channels = shape[0]
+    sides = shape[1:]
+    seen = _summed_over_channels(train, channels)
+    unseen = _summed_over_channels(test, channels)
     dct = matrix_of(make_transform("dct", sides).forward, sides)
     variances, order = coordinate_variances(seen, dct).sort(descending=True, stable=True)
     eigenvalues, axes = principal_axes(seen)

@@ -43,7 +43,9 @@ class Distillation(Experiment):
         label_column: str | int | None = None,
         **options: object,
     ) -> None:
-        self.data, self.tuning, self.options = str(data), tuning, options
+        self.data = str(data)
+        self.tuning = tuning
+        self.options = options
         self.label_column = None if label_column is None else str(label_column)
         check_options(options)
         size = RunSettings.from_options(expand_preset(options, self.data)).size
@@ -72,7 +74,8 @@ class Distillation(Experiment):
 
     def as_pixels(self) -> "Distillation":
         """Pixels at the same budget, loss and schedule, with their own default learning rate."""
-        run, options = self.plan.run, self.plan.as_json()
+        run = self.plan.run
+        options = self.plan.as_json()
         if isinstance(self.plan.loss, ElboSettings) and self.plan.loss.is_latent:
             return self._with(options | dict.fromkeys([*AUTOENCODER_OPTIONS, "lr"]))
         if run.parameterization == "pixels":
@@ -113,7 +116,8 @@ class Distillation(Experiment):
         return self._distill(workspace)
 
     def _distill(self, workspace: Workspace, until: int | None = None) -> Json:
-        checkpoint, device = workspace.folder / CHECKPOINT, workspace.records.device
+        checkpoint = workspace.folder / CHECKPOINT
+        device = workspace.records.device
         options: Json = {"checkpoint": checkpoint, "device": device, **self.options}
         small = distill(self.dataset(workspace), until=until, **options)
         workspace.attach(".safetensors", small.to_bytes())
@@ -151,7 +155,9 @@ class Trial(Experiment):
     ) -> None:
         if not isinstance(distillation, Distillation):
             distillation = Distillation(**distillation)
-        self.distillation, self.engine, self.options = distillation, engine, options
+        self.distillation = distillation
+        self.engine = engine
+        self.options = options
         self.protocol = Protocol.resolve(options)
 
     def arguments(self) -> Json:

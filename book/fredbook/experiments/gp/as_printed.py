@@ -53,7 +53,8 @@ class PapersAutoencoder(Study):
         return [{"loss": "elbo", "latent_size": self.latent_size, "autoencoder": "relu"}]
 
     def run(self, workspace: Workspace) -> Json:
-        data, hardware = papers_split(workspace.load(self.data)), workspace.records.device
+        data = papers_split(workspace.load(self.data))
+        hardware = workspace.records.device
         problem = pose_problem(Plan.from_options(self.runs()[0]), data, Hardware.of(hardware))
         model = train_autoencoder(problem, self.latent_size, self.epochs, "relu").cpu()
         workspace.attach(".safetensors", pack_tensors("autoencoder", {}, model.state_dict()))

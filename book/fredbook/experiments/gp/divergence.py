@@ -45,7 +45,8 @@ class KLTrace(Study):
                 waves(2, seed) if self.data == "waves" else resplit(workspace.load(self.data), seed)
             )
             plan, loop = open_loop(data, self.runs()[0] | {"seed": seed, "real_batch": 10**6})
-            loss, errors = loop.loss, []
+            loss = loop.loss
+            errors = []
             assert isinstance(loss, Elbo)
             exact = ExactGP(
                 loss.kernel, loss.likelihood.noise.item(), loss.inputs(torch.arange(loss.rows))
@@ -90,7 +91,8 @@ class SphereKL(Study):
     def run(self, workspace: Workspace) -> Json:
         from fredlib import bounds
 
-        kernel, found = unit_ntk(), []
+        kernel = unit_ntk()
+        found = []
         for d, n in ((d, n) for d in self.dimensions for n in self.rows):
             generator = stream("sphere-kl", d, n)
             exact = bounds.ExactGP(kernel, self.noise, bounds.sphere_points(n, d, generator))

@@ -72,11 +72,13 @@ class PointSets(Study):
         return [self.options]
 
     def run(self, workspace: Workspace) -> Json:
-        data, device = workspace.load(self.data), workspace.records.device
+        data = workspace.load(self.data)
+        device = workspace.records.device
         data = data.for_tuning() if self.tuning else data
         options, seconds = with_shared_autoencoder(data, self.options, device)
         options = options | ({"variance": True} if self.look else {})
-        per_seed, once = defaultdict(list), {"autoencoder_seconds": round(seconds, 1)}
+        per_seed = defaultdict(list)
+        once = {"autoencoder_seconds": round(seconds, 1)}
         for seed in range(self.seeds):
             began = time.process_time()
             small = distill(data, device=device, seed=seed, **options)
@@ -106,7 +108,8 @@ def network_accuracy(small: Distilled, data: Dataset, form: str, epochs: int, se
         assert small.fit is not None
         tensors = {"labels": small.predict(small.decode()[0]).mean.float()}
         fit = dataclasses.replace(small.fit, tensors=tensors)
-        small, form = dataclasses.replace(small, fit=fit), "soft"
+        small = dataclasses.replace(small, fit=fit)
+        form = "soft"
     paper = {"network": "two-layer", "optimizer": "adam", "lr": 1e-3, "augment": "none"}
     return accuracy(small, data, networks=1, epochs=epochs, labels=form, seed=seed, **paper)
 
@@ -117,7 +120,8 @@ def _compared_with_real(small: Distilled, data: Dataset) -> Json:
         nearest = torch.stack([torch.cdist(x.flatten(1), part).amin(1) for part in parts]).amin(0)
         return rounded(nearest.median(), 4)
 
-    (x, y), prediction = small.decode(), small.predict(data.test.x)
+    x, y = small.decode()
+    prediction = small.predict(data.test.x)
     assert prediction.variance is not None
     wrong = prediction.mean.argmax(1) != data.test.y
     first, second = prediction.mean.topk(2).values.T
@@ -150,10 +154,8 @@ def _pictures(small: Distilled, data: Dataset, autoencoder: Autoencoder | None) 
         from fredlib.gp.kernels import make_kernel
 
         assert small.fit.model is not None
-        z, real = (
-            small.fit.tensors["codes"],
-            data.train.take(torch.arange(len(data.train))[:MAP_ROWS]),
-        )
+        z = small.fit.tensors["codes"]
+        real = data.train.take(torch.arange(len(data.train))[:MAP_ROWS])
         codes = torch.cat([z, autoencoder.encoder(small.normalisation(real.x))])
         flat = TSNE(random_state=0, max_iter=400).fit_transform(codes.numpy())
         factor = prior_factor(make_kernel(**small.fit.model["kernel"]), z)[0].detach().float()
