@@ -158,9 +158,10 @@ class DWT(Transform):
         steps = self.steps[::-1] if inverse else self.steps
         for corner, axis in steps:
             matrix = _wavelet_matrix(corner[axis].stop, self.wavelet, x.dtype, x.device)
-            block = _along(axis, x[(..., *corner)], matrix.T if inverse else matrix)
+            region = (slice(None),) * (x.dim() - len(corner)) + corner
+            block = _along(axis, x[region], matrix.T if inverse else matrix)
             x = x.clone()
-            x[(..., *corner)] = block
+            x[region] = block
         return x
 
 

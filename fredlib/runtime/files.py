@@ -182,7 +182,7 @@ class _Skipped:
 def read_pt(path: Path) -> object:
     """Tensors, numbers and containers of them from a `torch.save` file. It runs no code."""
     check_archive(path)
-    stand_ins = [(_Skipped, name) for name in NUMPY_SCALARS]
+    stand_ins: list = [(_Skipped, name) for name in NUMPY_SCALARS]
     with reading(path), path.open("rb") as file, torch.serialization.safe_globals(stand_ins):
         try:
             return torch.load(file, map_location="cpu", weights_only=True)

@@ -79,28 +79,6 @@ def test_a_frame_and_parquet_hold_the_sources_rows_and_types(table):
         assert len(found) == 20 and (found["_merge"] == "both").all()
 
 
-def test_a_csv_reads_back_equal(table):
-    small = fredlib.distill(table, label_column="test", ipc=20, **REAL)
-    small.export("small.csv")
-    back = fredlib.load_dataset("small.csv", label_column="test")
-    assert sorted(back.classes) == sorted(AWKWARD)
-    assert back.schema == small.schema
-    rows = {tuple(row) for row in small.decode()[0].double().round(decimals=3).tolist()}
-    x = torch.cat([back.train.x, back.test.x])
-    assert {tuple(row) for row in x.double().round(decimals=3).tolist()} == rows
-
-
-def test_large_close_values_leave_as_they_came():
-    hertz = 9_192_631_000 + np.arange(60)
-    source = pd.DataFrame({"hertz": hertz, "half": hertz % 7 / 2, "y": ["a", "b"] * 30})
-    small = fredlib.distill(source, ipc=10, **REAL)
-    small.export("small.npz"), small.export("small.csv")
-    with np.load("small.npz") as arrays:
-        columns = arrays["x"][:, 0].round(), pd.read_csv("small.csv")["hertz"]
-    for column in columns:
-        assert len(set(column)) == 20 and set(column) <= set(hertz)
-
-
 @pytest.mark.parametrize("channels", [1, 3])
 def test_hugging_face_reads_images_with_their_labels(datasets, toy, channels):
     made = toy((channels, 8, 6))

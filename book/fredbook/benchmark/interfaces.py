@@ -85,7 +85,7 @@ def _all_calls(folder: Path, notebook: Path | None) -> Iterator[Call]:
 
     for given, (source, ending) in sources.items():
         file = f"{source.stem}.safetensors"
-        lines = {
+        lines: dict[str, list[object]] = {
             "distill": [source, "--steps", STEPS, "--out", file],
             "evaluate": [file, source, "--networks", 1, "--epochs", EPOCHS],
             "info": [file],
