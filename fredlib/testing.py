@@ -27,8 +27,10 @@ def check_parameterization(name: str, shape: tuple[int, ...] = (3, 8, 8), **opti
     """It keeps its budget, groups its examples by class, and passes the checks of a run."""
     usual: Json = {"parameterization": name, "loss": "dm", "ipc": 5, "width": 8}
     options = usual | options
-    small = distill(data := _patterns(shape), steps=0, **options)
-    (x, y), budget = small.decode(), small.parameterization.layout.budget(options["ipc"])
+    data = _patterns(shape)
+    small = distill(data, steps=0, **options)
+    x, y = small.decode()
+    budget = small.parameterization.layout.budget(options["ipc"])
     assert small.numbers() <= budget, f"it stores {small.numbers()} numbers in a budget of {budget}"
     assert x.shape[1:] == shape, f"it decodes to {tuple(x.shape[1:])}, not {shape}"
     in_order = torch.arange(CLASSES).repeat_interleave(len(x) // CLASSES)
@@ -51,6 +53,9 @@ def _check_run(data: Dataset, options: Json) -> None:
 
     plan = Plan.from_options(options | {"steps": STEPS})
 
+    def new_loop() -> Loop:
+        return start_loop(plan, pose_problem(plan, data, Hardware.of("cpu")))
+
     def losses_after(loop: Loop, steps: int) -> list[float]:
         for _ in range(steps):
             loop.step(STEPS)
@@ -58,12 +63,11 @@ def _check_run(data: Dataset, options: Json) -> None:
         return loop.losses
 
     with seeded(2):
-        first, second = (
-            start_loop(plan, pose_problem(plan, data, Hardware.of("cpu"))) for _ in "ab"
-        )
+        first = new_loop()
         assert losses_after(first, 2) == small.losses[:2], (
             "the same seed gives another run; draw from problem.stream, not from global state"
         )
+        second = new_loop()
         second.load_state(first.state())
         assert losses_after(second, STEPS - 2) == small.losses, (
             "a resumed run differs; keep whatever one step leaves for the next in self.state"
@@ -76,7 +80,8 @@ def _check_run(data: Dataset, options: Json) -> None:
 
 def _patterns(shape: tuple[int, ...]) -> Dataset:
     """Each class is one random pattern, plus noise."""
-    generator, y = stream("contract"), torch.arange(24 * CLASSES) % CLASSES
+    generator = stream("contract")
+    y = torch.arange(24 * CLASSES) % CLASSES
     x = torch.randn(CLASSES, *shape, generator=generator)[y]
     x = x + torch.randn(x.shape, generator=generator)
     return load_dataset(((x, y), (x, y)))

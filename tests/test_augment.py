@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 import scipy.ndimage
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fredlib import FredlibError
-from fredlib.augment import FAMILIES, Augmentation
+from fredlib.augment import FAMILIES, Augmentation, transform_each
 from fredlib.runtime.randomness import stream
 
 
@@ -60,9 +62,24 @@ def test_names():
         Augmentation.parse("dsa", (1, 64))
 
 
-def test_batches_augmented_together_equal_those_augmented_alone():
-    augmentation = Augmentation.parse("dsa", (3, 8, 8))
+@given(
+    family=st.sampled_from(list(FAMILIES)),
+    shape=st.tuples(st.sampled_from([1, 3]), st.integers(2, 33), st.integers(2, 33)),
+    drawn_for=st.sampled_from([1, 4]),
+    seed=st.integers(0, 999),
+)
+def test_a_warp_has_its_familys_values_and_gradients(family, shape, drawn_for, seed):
+    x = torch.randn(4, *shape, generator=stream(seed), requires_grad=True)
+    transform = Augmentation((family,)).draw(stream(seed), drawn_for)
+    results = [form(x) for form in (transform, transform.as_warp(shape[1:]))]
+    gradients = [torch.autograd.grad(result.sin().sum(), x) for result in results]
+    torch.testing.assert_close(*results, atol=1e-4, rtol=0)
+    torch.testing.assert_close(*gradients, atol=2e-4, rtol=0)
+
+
+def test_warps_in_one_pass_equal_each_batch_augmented_alone():
+    transforms = [Augmentation.parse("dsa", (3, 8, 8)).draw(stream(seed)) for seed in range(30)]
     batches = [torch.randn(1 + seed % 3, 3, 8, 8) for seed in range(30)]
-    together = augmentation.draw_each([stream(seed) for seed in range(30)])(batches)
-    alone = [augmentation.draw(stream(seed))(batch) for seed, batch in enumerate(batches)]
-    torch.testing.assert_close(together, alone)
+    together = transform_each([each.as_warp((8, 8)) for each in transforms], batches)
+    alone = [transform(batch) for transform, batch in zip(transforms, batches, strict=True)]
+    torch.testing.assert_close(together, alone, atol=1e-4, rtol=0)

@@ -5,12 +5,14 @@ import torch
 
 import fredlib
 from fredlib.distillation import start_loop
+from fredlib.networks import Architecture
+from fredlib.runtime.hardware import Hardware
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
 @pytest.mark.parametrize("engine", ["plain", "float32", "fast"])
-@pytest.mark.parametrize("name", ["dm", "dc", "tm", "bptt", "cafe", "gp", "compact"])
+@pytest.mark.parametrize("name", ["dm", "dc", "tm", "bptt", "cafe", "gp", "portable", "compact"])
 def test_each_loss_follows_the_cpu(name, engine, toy, tiny):
     on_gpu = fredlib.distill(toy(), device="cuda", engine=engine, steps=3, **tiny[name])
     on_cpu = fredlib.distill(toy(), engine="plain", steps=3, **tiny[name])
@@ -48,18 +50,25 @@ def test_each_kernel_loss_follows_the_cpu(name, toy):
     assert on_gpu.losses == pytest.approx(on_cpu.losses, rel=0.03)
 
 
-@pytest.mark.parametrize("name", ["dm", "dc", "tm", "bptt", "gp"])
-def test_a_step_does_not_wait_for_the_device(name, toy, tiny, posed):
+@pytest.mark.parametrize("name", ["dm", "dc", "tm", "bptt", "gp", "portable", "compact"])
+def test_whole_steps_are_replayed_without_waiting(name, toy, tiny, posed, caplog):
     loop = start_loop(*posed(toy(), engine="fast", device="cuda", **tiny[name]))
-    for _ in range(8):  # graphs are recorded and checked, which waits
-        loop.step(20)
+    for _ in range(100):  # every kind of step is recorded and checked, which waits
+        loop.step(200)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        for _ in range(12):
-            loop.step(20)
+        for _ in range(14):
+            loop.step(200)
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert loop.check() and getattr(loop.loss, "network", loop.loss.problem.network).graphs.trusted
+    assert loop.check() and loop.runner.graphs and "failed its check" not in caplog.text
+
+
+def test_compiled_training_is_right_and_quicker():
+    network = Architecture(network="resnet18").build((3, 32, 32), 10, Hardware(device="cuda"))
+    x, y = torch.randn(256, 3, 32, 32).cuda(), torch.arange(256).cuda() % 10
+    network.expect_updates(10**6, x, y)
+    assert network._compiled is not None
 
 
 @pytest.mark.parametrize("network", ["convnet", "resnet18"])

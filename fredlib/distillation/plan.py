@@ -4,7 +4,7 @@ import csv
 import dataclasses
 from dataclasses import dataclass
 
-from fredlib.distillation.presets import PresetChoice, expand_preset
+from fredlib.distillation.presets import PresetChoice, chosen_preset, expand_preset
 from fredlib.losses import LOSSES
 from fredlib.losses.base import LossSettings
 from fredlib.networks import Architecture
@@ -17,7 +17,14 @@ from fredlib.runtime.settings import Json, Settings, setting
 #: The rows of a table have no frequencies, and nothing to convolve.
 TABLE_DEFAULTS = {"parameterization": "pixels", "network": "two-layer", "loss": "dm"}
 #: Options that choose their own method.
-IMPLIES = {"bytes": {"parameterization": "packed"}, "backbone": {"loss": "probe"}}
+IMPLIES = {
+    "bytes": {"parameterization": "packed"},
+    "backbone": {"loss": "probe"},
+    **{
+        name: {"parameterization": "frequency"}
+        for name in ("k", "bits", "transform", "mask", "levels", "colour")
+    },
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,21 +57,27 @@ class RunSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (chosen := self.classes) is not None:
-            names = (
-                next(csv.reader([chosen], skipinitialspace=True)) if type(chosen) is str else chosen
-            )
-            if not names:
-                raise FredlibError("classes must name at least one class")
-            object.__setattr__(self, "classes", list(map(str, names)))
+        names = self.classes
+        if names is None:
+            return
+        if isinstance(names, str):
+            names = next(csv.reader([names], skipinitialspace=True))
+        if not names:
+            raise FredlibError("classes must name at least one class")
+        object.__setattr__(self, "classes", list(map(str, names)))
 
 
 def option_owners() -> dict[str, type[Settings]]:
     """Every settings class that `distill` draws on, by the name of what it configures."""
     register_installed()
-    own: dict[str, type[Settings]] = {n: kind.Settings for n, kind in PARAMETERIZATIONS.items()}
-    own |= {name: kind.Settings for name, kind in LOSSES.items()}
-    return {"preset": PresetChoice, "run": RunSettings, "network": Architecture, **own}
+    owners: dict[str, type[Settings]] = {
+        "preset": PresetChoice,
+        "run": RunSettings,
+        "network": Architecture,
+    }
+    owners |= {name: kind.Settings for name, kind in PARAMETERIZATIONS.items()}
+    owners |= {name: kind.Settings for name, kind in LOSSES.items()}
+    return owners
 
 
 @dataclass(frozen=True)
@@ -78,18 +91,28 @@ class Plan:
 
     @classmethod
     def from_options(cls, options: Json, data: object = None, table: bool = False) -> "Plan":
-        """Validate the options and fill in every default. The first of these to set one wins:
+        """`check_options`, and then `resolve`."""
+        check_options(options)
+        return cls.resolve(options, data, table)
+
+    @classmethod
+    def resolve(cls, options: Json, data: object = None, table: bool = False) -> "Plan":
+        """Fill in every default of options that are checked. The first of these to set one wins:
 
         1. the caller's `options`, where `None` sets nothing;
-        2. `TABLE_DEFAULTS`, if the data are a `table`, and the method that an option `IMPLIES`;
-        3. the `preset`, whose row `data` (a name or a `Dataset`) picks if it is `"paper"`;
+        2. `TABLE_DEFAULTS`, if the data are a `table`;
+        3. the `preset`, whose row `data` (a name or a `Dataset`) picks if it is `"paper"`, and
+           then the method that an option `IMPLIES`;
         4. what the loss prefers for the other parts (`Loss.complete`, `Loss.default_steps`);
         5. the default in the option's own settings class.
         """
-        check_options(options)
-        options = _given(expand_preset(with_table_defaults(options) if table else options, data))
-        for name in options.keys() & IMPLIES:
-            options = IMPLIES[name] | options
+        options = _given(options)
+        if table:
+            options = TABLE_DEFAULTS | options
+        options = _given(expand_preset(options, data))
+        for name, implied in IMPLIES.items():
+            if name in options:
+                options = implied | options
         options = LOSSES[options.get("loss", RunSettings.loss)].complete(options)
         run = RunSettings.from_options(options)
         _refuse_strays(options, run)
@@ -110,7 +133,8 @@ class Plan:
 
     def revisions(self) -> dict[str, int]:
         """The revision of each method that takes part."""
-        storage, loss = self.run.parameterization, self.run.loss
+        storage = self.run.parameterization
+        loss = self.run.loss
         return {storage: PARAMETERIZATIONS[storage].revision, loss: LOSSES[loss].revision}
 
 
@@ -118,20 +142,25 @@ def check_options(options: Json) -> None:
     """Refuse an unknown option or an impossible value. This needs no data, so it comes first."""
     owners = option_owners()
     run = RunSettings.from_options(options)
+    in_run = _owners_in(run)
     for name, value in options.items():
-        takers = [owner for owner, settings in owners.items() if name in settings.names()]
+        takers = _takers(name, owners)
         if not takers:
-            raise unknown("option", name, {n for o in _owners_in(run) for n in owners[o].names()})
-        for owner in _owners_in(run).intersection(takers):
+            raise unknown("option", name, {n for owner in in_run for n in owners[owner].names()})
+        for owner in in_run.intersection(takers):
             owners[owner].from_options({name: value})
+        # A default may yet choose a method that takes the option, unless that part is named.
         for part, methods in (("parameterization", PARAMETERIZATIONS), ("loss", LOSSES)):
             if value is not None and options.get(part) and methods.keys() >= set(takers):
-                _refuse_strays({name: value}, run)  # no default can change a part that is named
+                _refuse_strays({name: value}, run)
 
 
-def with_table_defaults(options: Json) -> Json:
-    """`options`, with `TABLE_DEFAULTS` for those that it leaves unset."""
-    return options | TABLE_DEFAULTS | _given(options)
+def source_size(options: Json, data: object) -> int | None:
+    """The `size` at which to load the data, which is all that loading needs of the plan."""
+    preset = chosen_preset(options, data)
+    if options.get("size") is None and preset is not None:
+        return preset.size
+    return RunSettings.from_options({"size": options.get("size")}).size
 
 
 def _given(options: Json) -> Json:
@@ -142,10 +171,14 @@ def _owners_in(run: RunSettings) -> set[str]:
     return {"preset", "run", "network", run.parameterization, run.loss}
 
 
+def _takers(option: str, owners: dict[str, type[Settings]]) -> list[str]:
+    return [owner for owner, settings in owners.items() if option in settings.names()]
+
+
 def _refuse_strays(options: Json, run: RunSettings) -> None:
     owners = option_owners()
     for name in options:
-        takers = [owner for owner, settings in owners.items() if name in settings.names()]
+        takers = _takers(name, owners)
         if _owners_in(run).isdisjoint(takers):
             raise FredlibError(
                 f"{name} is a setting of {' and '.join(takers)}, but this run uses "

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fredlib.data import Dataset
 from fredlib.data.named.imagenet import SUBSETS
 from fredlib.distillation.table9 import Row, load_table9
-from fredlib.losses.dc import DCSettings, official_loops
+from fredlib.losses.dc import DCSettings
 from fredlib.parameterizations.base import StorageSettings
 from fredlib.runtime.errors import FredlibError, unknown
 from fredlib.runtime.settings import Json, Settings, setting
@@ -55,6 +55,11 @@ class Preset:
         return several.get(self.printed.data, (self.printed.data,))
 
     @property
+    def size(self) -> int | None:
+        """The side to load images at, if it is not their data set's own."""
+        return 256 if self.printed.shape[1] == 256 else None
+
+    @property
     def iterations(self) -> int:
         """The official scripts' count. The appendix says 15,000 for all, which is TM's."""
         if self.printed.loss == "tm":
@@ -74,8 +79,8 @@ class Preset:
         row = self.printed.corrected()
         given = {name: value for name, value in given.items() if value is not None}
         options: Json = {"parameterization": "frequency", "loss": row.loss, "ipc": row.ipc}
-        if row.shape[1] == 256:
-            options["size"] = 256
+        if self.size:
+            options["size"] = self.size
 
         def keeps(name: str, value: str) -> bool:
             return given.get(name, value) == value
@@ -123,7 +128,7 @@ class Preset:
         if self.printed.loss != "dc":
             return 1
         ipc = StorageSettings.from_options({"ipc": self.printed.ipc} | given).ipc
-        return DCSettings.from_options(given).outer_steps or official_loops(ipc)[0]
+        return DCSettings.from_options(given).loops(ipc)[0]
 
 
 @functools.cache
@@ -146,21 +151,25 @@ def find_preset(data: str, loss: str = "tm", ipc: int = 1, size: int | None = No
     )
 
 
-def expand_preset(options: Json, data: object = None) -> Json:
-    """`options` with `preset` written out. `paper` looks up `data`, a name or a `Dataset`."""
+def chosen_preset(options: Json, data: object = None) -> Preset | None:
+    """The row that `options` name. `paper` looks up `data`, a name or a `Dataset`."""
     name = PresetChoice.from_options(options).preset
-    given = {key: value for key, value in options.items() if key != "preset"}
     if name is None:
-        return given
-    if name == "paper":
-        cell = {key: given[key] for key in ("loss", "ipc", "size") if given.get(key) is not None}
-        if not isinstance(data, str | Dataset):
-            raise FredlibError("preset='paper' needs a named data set; else name a row of Table 9")
-        if isinstance(data, Dataset) and data.name in SUBSETS:
-            cell.setdefault("size", data.shape[1])
-        preset = find_preset(data if isinstance(data, str) else data.name, **cell)
-    elif name in presets():
-        preset = presets()[name]
-    else:
+        return None
+    if name in presets():
+        return presets()[name]
+    if name != "paper":
         raise unknown("preset", name, ["paper", *presets()])
-    return given | preset.options(**given)
+    if not isinstance(data, str | Dataset):
+        raise FredlibError("preset='paper' needs a named data set; else name a row of Table 9")
+    cell = {key: options[key] for key in ("loss", "ipc", "size") if options.get(key) is not None}
+    if isinstance(data, Dataset) and data.name in SUBSETS:
+        cell.setdefault("size", data.shape[1])
+    return find_preset(data if isinstance(data, str) else data.name, **cell)
+
+
+def expand_preset(options: Json, data: object = None) -> Json:
+    """`options` with their `preset` written out."""
+    preset = chosen_preset(options, data)
+    given = {key: value for key, value in options.items() if key != "preset"}
+    return given if preset is None else given | preset.options(**given)

@@ -18,7 +18,7 @@ from fredlib.evaluation.rivals import rivals_of, sizes_of
 from fredlib.evaluation.scores import Evaluation
 from fredlib.evaluation.scoring import model_for
 from fredlib.evaluation.task import as_task_of
-from fredlib.networks.training import ADAPTIVE
+from fredlib.networks.updates import ADAPTIVE
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.files import PathLike
 from fredlib.runtime.hardware import Hardware

@@ -13,13 +13,13 @@ from fredlib.evaluation.model import Model
 from fredlib.evaluation.protocol import Protocol
 from fredlib.evaluation.scores import Score
 from fredlib.evaluation.training import (
-    fresh_trainer,
+    course_on_set,
     trained_network,
     trained_on_split,
     trained_together,
     training_set,
 )
-from fredlib.networks.training import Trainer
+from fredlib.networks.training import BATCH, Trainer
 from fredlib.runtime import processes
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.files import PathLike
@@ -67,9 +67,10 @@ class Networks(Model):
     def seconds(self, tested: int, all_data: int = 0) -> float:
         assert self.protocol.epochs
         x, y, _ = training_set(self.distilled, None, self.hardware)
-        per_epoch = min(all_data, self.protocol.batch or Trainer.batch) if all_data else len(x)
+        per_epoch = min(all_data, self.protocol.batch or BATCH) if all_data else len(x)
         some = torch.arange(min(per_epoch, 32)) % len(x)
-        trainer, _ = fresh_trainer(self.distilled, self._built(0), self.hardware, 0)
+        brief = dataclasses.replace(self._built(0), epochs=1, networks=1)  # so that none compiles
+        trainer = course_on_set(self.distilled, brief, self.hardware, 0).trainer
 
         def update() -> None:
             trainer.network.gradient(trainer.weights, x[some], y[some]).cpu()
@@ -100,7 +101,8 @@ def score_on(trainer: Trainer, distilled: Distilled, test: Split) -> Score:
         logger.warning("A network diverged; its learning rate may be too large.")
     network, normalise = trainer.network, distilled.normalisation.to(trainer.network.device)
     batches = (normalise(batch.to(network.device)) for batch in test.x.split(512))
-    outputs = torch.cat([network.logits(trainer.weights, batch) for batch in batches]).cpu()
+    weights = trainer.weights
+    outputs = torch.cat([network.logits(weights, batch) for batch in batches]).cpu()
     if distilled.fit is not None and distilled.is_regression:
         outputs = distilled.fit.in_units(outputs)
     return Score.of(outputs, test.y)

@@ -8,7 +8,7 @@ from torch import nn
 
 from fredlib.distilled import Distilled
 from fredlib.networks import NETWORKS
-from fredlib.networks.training import ADAPTIVE
+from fredlib.networks.updates import ADAPTIVE
 from fredlib.runtime.errors import FredlibError, unknown
 from fredlib.runtime.settings import Json, Settings, setting
 

@@ -3,14 +3,12 @@
 from fredlib.losses.base import Loss
 from fredlib.losses.bptt import BPTT
 from fredlib.losses.cafe import CAFE
-from fredlib.losses.compact import Compact
 from fredlib.losses.dc import GradientMatching
 from fredlib.losses.dm import DistributionMatching
 from fredlib.losses.elbo import Elbo
 from fredlib.losses.frepo import FRePo
-from fredlib.losses.gp import JoinedGP
+from fredlib.losses.joined import GP, Compact, Portable
 from fredlib.losses.kip import KIP
-from fredlib.losses.portable import Portable
 from fredlib.losses.probe import Probe
 from fredlib.losses.rfad import RFAD
 from fredlib.losses.tm import TrajectoryMatching
@@ -25,7 +23,7 @@ LOSSES: dict[str, type[Loss]] = {
     "tm": TrajectoryMatching,
     "bptt": BPTT,
     "cafe": CAFE,
-    "gp": JoinedGP,
+    "gp": GP,
     "portable": Portable,
     "compact": Compact,
     "probe": Probe,

@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from fredlib.gp.fit import Fit
+from fredlib.losses.pairs import draw_pairs, draw_rows, paired_batches
 from fredlib.networks import Architecture
+from fredlib.networks.draws import on_device, upload, with_warps
 from fredlib.problem import Layout, Problem
 from fredlib.runtime import processes
 from fredlib.runtime.errors import FredlibError
-from fredlib.runtime.randomness import sample_indices
 from fredlib.runtime.settings import Json, Settings, setting
 
 
@@ -36,10 +37,8 @@ def check_points(options: Json, *others: str) -> None:
     """Refuse `points`, and a loss's other options for its own start, where they cannot apply."""
     if "points" in options and options.get("ipc", 1) != 1:
         raise FredlibError("give points or ipc, not both")
-    own_start = options.get("parameterization") == "pixels" and options.get("init") in (
-        None,
-        "random",
-    )
+    stores_pixels = options.get("parameterization") == "pixels"
+    own_start = stores_pixels and options.get("init", "random") == "random"
     for name in ("points", *others):
         if name in options and not own_start:
             raise FredlibError(
@@ -62,7 +61,9 @@ class Workload(NamedTuple):
     def batch(self, settings: LossSettings, per_class: bool = False) -> int:
         """The synthetic examples in one pass."""
         limit = settings.synthetic_batch or self.examples
-        return min(self.examples, limit * (self.layout.classes if per_class else 1))
+        if per_class:
+            limit *= self.layout.classes
+        return min(self.examples, limit)
 
     def real(self, per_class: int) -> int:
         """The real examples in one step."""
@@ -87,7 +88,9 @@ class Loss(ABC, Generic[S]):
     real_batch_is_per_class: ClassVar[bool] = True
 
     def __init__(self, settings: S, problem: Problem, ipc: int) -> None:
-        self.settings, self.problem, self.ipc = settings, problem, ipc
+        self.settings = settings
+        self.problem = problem
+        self.ipc = ipc
         #: Everything that one step leaves for the next. Checkpoints save and restore it.
         self.state: dict[str, Tensor] = {}
 
@@ -140,19 +143,14 @@ class Loss(ABC, Generic[S]):
 
     def class_batches(self, x: Tensor, real_batch: int, step: int) -> list[tuple[Tensor, Tensor]]:
         """For each of `own_classes`, a real and a synthetic batch under the same augmentation."""
-        labels, by_class = self.own_classes(), x.chunk(self.problem.layout.classes)
-        generators = [self.problem.stream("pair", step, label) for label in labels]
-        augment = self.problem.augment.draw_each(generators)
-        synthetic = [by_class[label] for label in labels]
-        if self.settings.synthetic_batch:
-            pairs = zip(synthetic, generators, strict=True)
-            synthetic = [each[self.subset(len(each), generator)] for each, generator in pairs]
-        real = self.problem.real_batches(labels, real_batch, step)
-        return list(zip(augment(real), augment(synthetic), strict=True))
+        problem, most = self.problem, self.settings.synthetic_batch
+        pairs = draw_pairs(problem, self.own_classes(), step, len(x), real_batch, most)
+        if not x.is_cpu:  # all classes then take one pass
+            pairs = with_warps(pairs, problem.layout.sides)
+        real, synthetic = paired_batches(problem, x, on_device(pairs, problem.device))
+        return list(zip(real, synthetic, strict=True))
 
     def subset(self, count: int, generator: torch.Generator) -> Tensor | slice:
         """Which of `count` synthetic examples take part in one pass."""
-        if (size := self.settings.synthetic_batch or count) >= count:
-            return slice(None)
-        chosen = sample_indices(count, size, generator)
-        return chosen.to(self.problem.device, non_blocking=True)
+        rows = draw_rows(count, self.settings.synthetic_batch, generator)
+        return slice(None) if rows is None else upload(rows, self.problem.device)

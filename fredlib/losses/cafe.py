@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from fredlib.losses.base import Loss, LossSettings, Workload, real_batch_setting
-from fredlib.networks.training import Trainer
+from fredlib.networks.training import Trainer, fetch_from
 from fredlib.runtime.randomness import sample_indices
 from fredlib.runtime.settings import setting
 
@@ -44,52 +44,65 @@ class CAFE(Loss[CAFESettings]):
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
         network = self.problem.network
-        weights = network.frozen(self._advance_network(x.detach(), y, step))
+        self._advance_network(x.detach(), y, step)
+        weights = network.frozen(self.state["weights"])
         with torch.no_grad():
             sizes = [stage.shape[1] for stage in network.run_stages(weights, x[:1])]
-        emphasis = ([EARLY_LAYER_WEIGHT] * len(sizes) + [1.0, 2.0])[-len(sizes) :]
+        emphasis = _layer_weights(len(sizes))
 
-        def stages(batch: Tensor) -> Tensor:
-            return network.per_example(
-                lambda p: torch.cat(network.run_stages(weights, p), 1), batch
-            )
+        def all_stages(chunk: Tensor) -> Tensor:
+            return torch.cat(network.run_stages(weights, chunk), 1)
 
-        alignment, real_features, centres = x.new_zeros(()), [], []
-        for pair in self.class_batches(x, self.settings.real_batch, step):
-            real, centre = stages(pair[0]), stages(pair[1]).mean(0)
+        alignment = x.new_zeros(())
+        real_features, centres = [], []
+        for real_batch, synthetic_batch in self.class_batches(x, self.settings.real_batch, step):
+            real = network.per_example(all_stages, real_batch)
+            centre = network.per_example(all_stages, synthetic_batch).mean(0)
             gaps = (real.mean(0) - centre).square().split(sizes)
             alignment = alignment + sum(w * g.sum() for w, g in zip(emphasis, gaps, strict=True))
-            real_features.append(real[:, -sizes[-1] :].clone())
+            real_features.append(real[:, -sizes[-1] :].clone())  # so that the rest can be freed
             centres.append(centre[-sizes[-1] :])
-        discrimination = sum(
-            -F.log_softmax(features @ torch.stack(centres).T, 1)[:, label].sum()
-            for label, features in enumerate(real_features)
-        )
+
+        discrimination = x.new_zeros(())
+        for label, features in enumerate(real_features):
+            logits = features @ torch.stack(centres).T
+            discrimination = discrimination - F.log_softmax(logits, 1)[:, label].sum()
         return alignment + DISCRIMINATION_WEIGHT * discrimination
 
-    def _advance_network(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        """Train until accuracy on real data moves; start afresh once it has levelled off."""
-        problem, network = self.problem, self.problem.network
+    def _advance_network(self, x: Tensor, y: Tensor, step: int) -> None:
+        """Train the network further, or start afresh once its accuracy has levelled off."""
+        problem = self.problem
         history = self.state["accuracies"].tolist() if self.state else []
         if not self.state or _span(history) < OUTER_SPAN:
-            weights, history = network.initial_weights(problem.seed_for("network", step)), []
+            weights = problem.network.initial_weights(problem.seed_for("network", step))
+            history = []
         else:
-            chosen = sample_indices(
-                len(problem.train), SCORED_EXAMPLES, problem.stream("cafe", step)
-            )
-            real, labels = problem.fetch(chosen)
-            trainer, inner = Trainer(network, self.state["weights"], problem.augment), []
-            for t in range(self.settings.inner_steps):
-                trainer.step(x, y, problem.seed_for("network", step, t))
-                # The queue cannot stop a run that ends before it is full, so that needs one score.
-                if self.settings.inner_steps > QUEUE or t == self.settings.inner_steps - 1:
-                    right = network.logits(trainer.weights, real).argmax(1) == labels
-                    inner.append(float(right.float().mean()))
-                if INNER_SPAN < _span(inner) < torch.inf:
-                    break
-            weights, history = trainer.weights, [*history, inner[-1]][-QUEUE:]
+            weights, accuracy = self._train_until_accuracy_moves(x, y, step)
+            history = [*history, accuracy][-QUEUE:]
         self.state = {"weights": weights, "accuracies": torch.tensor(history)}
-        return weights
+
+    def _train_until_accuracy_moves(self, x: Tensor, y: Tensor, step: int) -> tuple[Tensor, float]:
+        """The new weights, and their accuracy on a sample of the real data."""
+        problem, network = self.problem, self.problem.network
+        most = self.settings.inner_steps
+        scored = sample_indices(len(problem.train), SCORED_EXAMPLES, problem.stream("cafe", step))
+        real, labels = problem.fetch(scored)
+        trainer = Trainer(network, self.state["weights"], fetch_from(x, y), problem.augment)
+        accuracies = []
+        for t in range(most):
+            trainer.step(torch.arange(len(x)), problem.seed_for("network", step, t))
+            # The queue cannot stop a run that ends before it is full, so that needs one score.
+            if most > QUEUE or t == most - 1:
+                right = network.logits(trainer.weights, real).argmax(1) == labels
+                accuracies.append(float(right.float().mean()))
+            if INNER_SPAN < _span(accuracies) < torch.inf:
+                break
+        return trainer.weights, accuracies[-1]
+
+
+def _layer_weights(stages: int) -> list[float]:
+    """w of each stage. A network without a ReLU has only its features."""
+    return ([EARLY_LAYER_WEIGHT] * stages + [1.0, 2.0])[-stages:]
 
 
 def _span(accuracies: list[float]) -> float:

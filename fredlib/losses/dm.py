@@ -1,10 +1,14 @@
 """Distribution matching (Zhao and Bilen)."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from torch import Tensor
 
-from fredlib.losses.base import Loss, LossSettings, Workload, real_batch_setting
+from fredlib.losses.base import LossSettings, Workload, real_batch_setting
+from fredlib.losses.pairs import Pair, draw_pairs, paired_batches
+from fredlib.losses.stepped import Outcome, SteppedLoss
+from fredlib.networks.updates import State
 from fredlib.runtime import processes
 
 
@@ -15,7 +19,14 @@ class DMSettings(LossSettings):
     real_batch: int = real_batch_setting()
 
 
-class DistributionMatching(Loss[DMSettings]):
+class DMDraws(NamedTuple):
+    """A fresh network, and each class's batches."""
+
+    weights: Tensor
+    pairs: list[Pair]
+
+
+class DistributionMatching(SteppedLoss[DMSettings, DMDraws]):
     """Σ_classes |mean φ(real) - mean φ(synthetic)|², with φ a fresh random network's features."""
 
     Settings = DMSettings
@@ -26,11 +37,20 @@ class DistributionMatching(Loss[DMSettings]):
     def passes(cls, settings: DMSettings, work: Workload) -> float:
         return work.real(settings.real_batch) + 2 * work.batch(settings, per_class=True)
 
-    def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        if not self.own_classes():
-            return processes.total(0 * x.sum())
+    def draw(self, step: int, count: int) -> DMDraws:
+        problem, settings = self.problem, self.settings
+        weights = problem.network.draw_weights(problem.seed_for("network", step))
+        pairs = draw_pairs(
+            problem, self.own_classes(), step, count, settings.real_batch, settings.synthetic_batch
+        )
+        return DMDraws(weights, pairs)
+
+    def step(self, state: State, x: Tensor, y: Tensor, draws: DMDraws) -> Outcome:
+        if not draws.pairs:  # more processes share the run than there are classes
+            return Outcome.of(processes.total(0 * x.sum()), x, state)
         network = self.problem.network
-        weights = network.initial_weights(self.problem.seed_for("network", step))
-        real, synthetic = zip(*self.class_batches(x, self.settings.real_batch, step), strict=True)
-        gaps = network.mean_features(weights, real) - network.mean_features(weights, synthetic)
-        return processes.total(gaps.square().sum())
+        real, synthetic = paired_batches(self.problem, x, draws.pairs)
+        real_means = network.mean_features(draws.weights, real)
+        synthetic_means = network.mean_features(draws.weights, synthetic)
+        value = (real_means - synthetic_means).square().sum()
+        return Outcome.of(processes.total(value), x, state)

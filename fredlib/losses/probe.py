@@ -2,12 +2,14 @@
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fredlib.losses.base import Loss, LossSettings
+from fredlib.networks.draws import upload
 from fredlib.problem import Problem
 from fredlib.problem.backbone import Backbone
 from fredlib.runtime.errors import FredlibError
@@ -26,6 +28,14 @@ class ProbeSettings(LossSettings):
         None, "a timm model, such as resnet18.a1_in1k; from Python also your own nn.Module"
     )
     real_batch: int = setting(1000, "real examples per step", at_least=1)
+
+
+class _RealFeatures(NamedTuple):
+    """The mean of the real class means; and less that, every real feature and each class's mean."""
+
+    centre: Tensor
+    features: Tensor
+    class_means: Tensor
 
 
 class Probe(Loss[ProbeSettings]):
@@ -57,22 +67,25 @@ class Probe(Loss[ProbeSettings]):
         problem.backbone = self.backbone
 
     @functools.cached_property
-    def _real(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The mean of the class means, the features less that, and their class means."""
+    def _real(self) -> _RealFeatures:
         features = self.backbone.of(self.problem.train)
-        means = torch.stack([features[each].mean(0) for each in self.problem.members])
-        return means.mean(0), features - means.mean(0), means - means.mean(0)
+        means = torch.stack([features[rows].mean(0) for rows in self.problem.members])
+        centre = means.mean(0)
+        return _RealFeatures(centre, features - centre, means - centre)
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        problem, (centre, real, real_means) = self.problem, self._real
-        generator, classes = problem.stream("views", step), problem.layout.classes
+        problem, real = self.problem, self._real
+        classes = problem.layout.classes
+        generator = problem.stream("views", step)
         for _ in range(DRAWS):
             x = problem.augment(x, generator)
-        x = x + NOISE * torch.randn(x.shape, generator=generator).to(x.device, non_blocking=True)
-        means = (self.backbone(x) - centre).unflatten(0, (classes, -1)).mean(1)
+        x = x + NOISE * upload(torch.randn(x.shape, generator=generator), x.device)
+        means = (self.backbone(x) - real.centre).unflatten(0, (classes, -1)).mean(1)
+
         per_class = max(1, self.settings.real_batch // classes)
         rows = torch.cat([problem.draw(label, per_class, step) for label in range(classes)])
-        batch, labels = real[rows], problem.train.y[rows].to(x.device)
+        batch = real.features[rows]
+        labels = upload(problem.train.y[rows], x.device)
         logits = SHARPNESS * F.normalize(batch) @ F.normalize(means).T
-        distance = (means - real_means).square().mean() / batch.square().mean()
+        distance = (means - real.class_means).square().mean() / batch.square().mean()
         return F.cross_entropy(logits, labels) + distance

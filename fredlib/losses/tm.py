@@ -2,13 +2,16 @@
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from fredlib.losses.base import Workload
 from fredlib.losses.experts import Expert, load_experts
-from fredlib.losses.unrolled import UnrolledLoss, UnrolledSettings
+from fredlib.losses.stepped import Outcome
+from fredlib.losses.unrolled import InnerBatch, UnrolledLoss, UnrolledSettings
+from fredlib.networks.updates import State, sgd_step
 from fredlib.problem import Problem
 from fredlib.runtime.settings import Json, setting
 
@@ -27,7 +30,15 @@ class TMSettings(UnrolledSettings):
     step_size_lr: float = setting(1e-6, "learning rate of the learnt step size", at_least=0)
 
 
-class TrajectoryMatching(UnrolledLoss[TMSettings]):
+class TMDraws(NamedTuple):
+    """An expert's weights at two epochs, and the batches that should lead from one to the other."""
+
+    start: Tensor
+    target: Tensor
+    batches: list[InnerBatch]
+
+
+class TrajectoryMatching(UnrolledLoss[TMSettings, TMDraws]):
     """|θ' - θ_(t+M)|² / |θ_t - θ_(t+M)|²: 1 means no progress.
 
     θ_t and θ_(t+M) are an expert's weights M epochs apart; θ' is θ_t after `unroll` steps on the
@@ -52,24 +63,29 @@ class TrajectoryMatching(UnrolledLoss[TMSettings]):
     def passes(cls, settings: TMSettings, work: Workload) -> float:
         return 9 * settings.unroll * work.batch(settings)
 
-    def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
+    def draw(self, step: int, count: int) -> TMDraws:
         generator = self.problem.stream("expert", step)
         expert = self.experts[int(torch.randint(len(self.experts), (), generator=generator))]
         epoch = int(torch.randint(self.settings.max_start, (), generator=generator))
-        start = expert.snapshot(epoch).to(x, non_blocking=True)
-        target = expert.snapshot(epoch + self.settings.expert_epochs).to(x, non_blocking=True)
-        step_size = self.state["step_size"].detach().requires_grad_()
-        step_size.register_post_accumulate_grad_hook(self._learn_step_size)
-        reached = self.train(start, x, y, step_size, 0.0, step)
-        return (reached - target).square().sum() / (start - target).square().sum()
+        start = expert.snapshot(epoch)
+        target = expert.snapshot(epoch + self.settings.expert_epochs)
+        return TMDraws(start, target, self.draw_batches(step, count))
+
+    def step(self, state: State, x: Tensor, y: Tensor, draws: TMDraws) -> Outcome:
+        start, target = draws.start.to(x), draws.target.to(x)
+        step_size = state["step_size"].detach().requires_grad_()
+        reached = self.train(start, x, y, step_size, momentum=0.0, batches=draws.batches)
+        value = (reached - target).square().sum() / (start - target).square().sum()
+        for_x, for_step_size = torch.autograd.grad(value, [x, step_size])
+        return Outcome(value.detach(), for_x, self._with_next_step_size(state, for_step_size))
 
     def recipe(self) -> Json:
         return {"lr": float(self.state["step_size"])}
 
-    def _learn_step_size(self, used: Tensor) -> None:
-        assert used.grad is not None
-        old, velocity = used.detach(), 0.5 * self.state["velocity"] + used.grad
-        new = old - self.settings.step_size_lr * velocity
+    def _with_next_step_size(self, state: State, gradient: Tensor) -> State:
+        old = state["step_size"]
+        lr = self.settings.step_size_lr
+        new, velocity = sgd_step(old, state["velocity"], gradient, lr, momentum=0.5)
         new = new.clamp(old / LARGEST_CHANGE, old * LARGEST_CHANGE)
         floor = min(SMALLEST_STEP_SIZE, self.settings.step_size)
-        self.state = {"step_size": new.clamp(min=floor), "velocity": velocity}
+        return {"step_size": new.clamp(min=floor), "velocity": velocity}

@@ -18,6 +18,10 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from fredlib.networks import Network
+from fredlib.networks.updates import sgd_step
+
+#: The graph of this many examples shows how much memory a batch's would take.
+MEASURED_EXAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -25,36 +29,52 @@ class Unroll:
     """`steps` of SGD. `batch(x, t)` gives step t's (examples, labels, seed), the same each call."""
 
     network: Network
-    batch: Callable[[Tensor, int], tuple[Tensor, Tensor, int]]
+    batch: Callable[[Tensor, int], tuple[Tensor, Tensor, int | None]]
     steps: int
     momentum: float = 0.0
 
     def __call__(self, start: Tensor, x: Tensor, lr: Tensor) -> Tensor:
-        """The last weights, differentiable in `x` and the scalar `lr`."""
-        if self.network.is_plain:
-            return self.keeping_graph(start, x, lr)
+        """The last weights, differentiable in `x` and the scalar `lr` by the walk back."""
         return _WalkBack.apply(self, start, x, lr)
 
     def keeping_graph(self, start: Tensor, x: Tensor, lr: Tensor) -> Tensor:
         """The same by plain autograd, which holds every step's graph until the backward pass."""
-        weights, velocity = start, torch.zeros_like(start)
+        weights, velocity = start, None
         for t in range(self.steps):
-            gradient = self.network.differentiable_gradient(weights, *self.batch(x, t))
-            velocity = self.momentum * velocity + gradient
-            weights = weights - lr * velocity
+            gradient = self.network.gradient_with_graph(weights, *self.batch(x, t))
+            weights, velocity = sgd_step(weights, velocity, gradient, lr, self.momentum)
         return weights
+
+    def bytes_per_graph(self, start: Tensor, x: Tensor) -> float:
+        """About how much memory `keeping_graph` holds for each step."""
+        examples, labels, seed = self.batch(x, 0)
+
+        def held_for(count: int) -> int:
+            sizes = {}
+
+            def note(tensor: Tensor) -> Tensor:
+                sizes[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+                return tensor.detach()
+
+            rows = torch.arange(count, device=x.device) % len(examples)
+            with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+                self.network.gradient_with_graph(start, examples[rows], labels[rows], seed)
+            return sum(sizes.values())
+
+        # The weights take a fixed amount, and the rest grows with the batch.
+        few, twice = held_for(MEASURED_EXAMPLES), held_for(2 * MEASURED_EXAMPLES)
+        return few + (twice - few) * (len(examples) / MEASURED_EXAMPLES - 1)
 
 
 class _WalkBack(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, unroll: Unroll, start: Tensor, x: Tensor, lr: Tensor) -> Tensor:
         visited = start.new_empty(unroll.steps, len(start))  # one block does not fragment the heap
-        weights, velocity = start, torch.zeros_like(start)
+        weights, velocity = start, None
         for t in range(unroll.steps):
             visited[t] = weights
             gradient = unroll.network.gradient(weights, *unroll.batch(x, t))
-            velocity = gradient.add_(velocity, alpha=unroll.momentum)
-            weights = weights - lr * velocity
+            weights, velocity = sgd_step(weights, velocity, gradient, lr, unroll.momentum)
         ctx.unroll = unroll
         ctx.save_for_backward(visited, x, lr)
         return weights
@@ -62,14 +82,19 @@ class _WalkBack(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, for_weights: Tensor) -> tuple[None, Tensor, Tensor, Tensor]:
-        unroll, (visited, x, lr) = ctx.unroll, ctx.saved_tensors
-        x, network = x.detach().requires_grad_(), unroll.network
-        for_x, for_lr, mu = torch.zeros_like(x), torch.zeros_like(lr), torch.zeros_like(for_weights)
+        unroll: Unroll = ctx.unroll
+        visited, x, lr = ctx.saved_tensors
+        x = x.detach().requires_grad_()
+        for_x = torch.zeros_like(x)
+        for_lr = torch.zeros_like(lr)
+        mu = torch.zeros_like(for_weights)
         for t in reversed(range(unroll.steps)):
-            mu = for_weights + unroll.momentum * mu
+            mu = for_weights.add(mu, alpha=unroll.momentum)
             with torch.enable_grad():
                 batch, labels, seed = unroll.batch(x, t)
-            inner, curvature, for_batch = network.gradient_vjp(visited[t], batch, labels, mu, seed)
+            inner, curvature, for_batch = unroll.network.gradient_vjp(
+                visited[t], batch, labels, mu, seed
+            )
             for_x -= lr * torch.autograd.grad(batch, x, for_batch)[0]
             for_lr -= inner
             for_weights = for_weights - lr * curvature

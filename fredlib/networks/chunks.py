@@ -23,6 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 #: Each chunk converts the weights and adds up a gradient, which a smaller batch does not repay.
 FEWEST_TO_SPLIT = 32
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # as in glibc's malloc.h
 
 _libraries = ctypes.CDLL(None) if sys.platform == "linux" else None
 _dismiss_openmp_threads = getattr(_libraries, "omp_pause_resource_all", lambda _: 0)
@@ -46,20 +47,26 @@ def chunk_size(count: int, most: int | None) -> int:
     """The size, at most `most`, that cuts `count` examples into an even number of like chunks."""
     if most is None or count < min(most, FEWEST_TO_SPLIT):
         return count
-    return math.ceil(count / (2 * math.ceil(count / (2 * most))))
+    pairs = math.ceil(count / (2 * most))
+    return math.ceil(count / (2 * pairs))
 
 
 @functools.cache
 def keep_freed_memory() -> None:
-    """Ask glibc to reuse freed blocks. Fresh pages for every chunk cost a sixth of a pass."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-        for option, mebibytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
-            ctypes.CDLL(None).mallopt(option, mebibytes << 20)
+    """Ask glibc to reuse freed blocks. Fresh pages for every chunk cost a sixth of a pass.
+
+    This holds for the whole process, so `FREDLIB_KEEP_MEMORY=0` turns it off.
+    """
+    if platform.libc_ver()[0] == "glibc" and os.environ.get("FREDLIB_KEEP_MEMORY") != "0":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        mallopt(_M_TOP_PAD, 64 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
 
 
 @functools.cache
 def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    """Workers that each compute on one thread. A forked process needs a pool of its own."""
     started = threading.Barrier(threads)
 
     def use_one_thread(_: int) -> None:
@@ -85,7 +92,8 @@ class Chunked(torch.autograd.Function):
                 part = part.detach().requires_grad_()
                 return part, function(part)
 
-        ctx.mapper, ctx.chunk = mapper, chunk
+        ctx.mapper = mapper
+        ctx.chunk = chunk
         ctx.graphs = list(mapper(record, x.split(chunk)))
         return torch.cat([output.detach() for _, output in ctx.graphs])
 
@@ -93,8 +101,8 @@ class Chunked(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, cotangent: Tensor) -> tuple[None, None, None, Tensor]:
         def pull_back(job: tuple[tuple[Tensor, Tensor], Tensor]) -> Tensor:
-            (part, output), seed = job
-            return torch.autograd.grad(output, part, seed)[0]
+            (part, output), for_output = job
+            return torch.autograd.grad(output, part, for_output)[0]
 
         jobs = list(zip(ctx.graphs, cotangent.split(ctx.chunk), strict=True))
         return None, None, None, torch.cat(list(ctx.mapper(pull_back, jobs)))

@@ -8,16 +8,20 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fredlib.networks.chunks import chunk_size
-from fredlib.networks.fast import fused, native, stem
+from fredlib.networks.fast import fused, native, shortcuts, stem
 from fredlib.networks.fast.base import FastNetwork
 from fredlib.networks.fast.convolution import convolve
 from fredlib.networks.network import Weights
 from fredlib.runtime.errors import FredlibError
+from fredlib.runtime.randomness import stream
 
 # The values in a chunk's largest activation: 32 images of 32 x 32 at width 128.
 CHUNK_VALUES = 4 << 20
 # On a GPU it is a gigabyte of bfloat16, so that a step fits a 16 GB card at any image size.
 GPU_CHUNK_VALUES = 1 << 29
+#: A GPU's quickest convolutions take their input's channels in groups of this many.
+TENSOR_CORE_CHANNELS = 8
+TRIED_EXAMPLES = 160
 
 
 def usual_width(shape: Sequence[int]) -> int:
@@ -51,22 +55,28 @@ class ConvNet(nn.Module):
         first_padding = 3 if channels == 1 else 1
         padded = [side + 2 * first_padding - 2 for side in sides]
         deepest = int(math.log2(min(padded)))
-        usual = max(3, round(math.log2(min(sides))) - 2)
-        self.depth = depth or max(1, min(usual, deepest))
+        usual_depth = max(3, round(math.log2(min(sides))) - 2)
+        self.depth = depth or max(1, min(usual_depth, deepest))
         if self.depth > deepest:
             raise FredlibError(
                 f"depth {self.depth} pools examples of shape {tuple(shape)} away to nothing; "
                 f"the most that fits is {deepest}"
             )
         self.paddings = [first_padding] + [1] * (self.depth - 1)
-        self.largest_activation = self.width * math.prod(padded)
-        self.blocks = nn.Sequential()
         self.widths = [self.width] * (self.depth - 1) + [last or self.width]
-        for padding, wide in zip(self.paddings, self.widths, strict=True):
-            layers = convolution(channels, wide, 3, padding=padding), nn.GroupNorm(wide, wide)
-            self.blocks.append(nn.Sequential(*layers, nn.ReLU(), pool(2)))
-            channels = wide
-        cells = math.prod(side >> self.depth for side in padded)
+        self.largest_activation = self.width * math.prod(padded)
+
+        self.blocks = nn.Sequential()
+        for padding, outputs in zip(self.paddings, self.widths, strict=True):
+            block = nn.Sequential(
+                convolution(channels, outputs, 3, padding=padding),
+                nn.GroupNorm(outputs, outputs),
+                nn.ReLU(),
+                pool(2),
+            )
+            self.blocks.append(block)
+            channels = outputs
+        cells = math.prod(side // 2**self.depth for side in padded)
         self.head = nn.Linear(channels * cells, classes)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -86,15 +96,18 @@ class FastConvNet(FastNetwork):
         values = CHUNK_VALUES if device.type == "cpu" else GPU_CHUNK_VALUES
         super().__init__(module, device, max(1, values // module.largest_activation), half)
         self.paddings = module.paddings
+        self.pads_channels = False
         self.fused = math.gcd(*module.widths) % native.LANES == 0 and fused.is_available(device)
         self._fuses_stem = self.fused and device.type == "cpu"
-        self.coarse = coarse and self._fuses_stem and len(self.shapes["blocks.0.0.weight"]) == 4
+        takes_images = len(self.shapes["blocks.0.0.weight"]) == 4
+        self.coarse = coarse and self._fuses_stem and takes_images
         self._in_bfloat16 = half and not self.coarse
 
     def _chunk_size(self, count: int) -> int:
         """The fused first block leaves only a quarter of the largest activation in memory."""
-        assert self.chunk
-        return chunk_size(count, 3 * self.chunk) if self._fuses_stem else super()._chunk_size(count)
+        if self._fuses_stem and self.chunk:
+            return chunk_size(count, 3 * self.chunk)
+        return super()._chunk_size(count)
 
     def run_features(self, weights: Weights, x: Tensor) -> Tensor:
         """Features (N, F) of one chunk."""
@@ -119,8 +132,41 @@ class FastConvNet(FastNetwork):
     def _convolve(self, weights: Weights, block: int, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """A block's convolution of `x`, and the scale and shift of its norm."""
         filters, scale, shift = _of_block(weights, block)
-        operands = self._operand(x), self._filters(filters)
-        return convolve(*operands, self.paddings[block], coarse=self.coarse), scale, shift
+        is_first = block == 0
+        if is_first and self.pads_channels:
+            x, filters = _with_whole_channels(x), _with_whole_channels(filters)
+        z = convolve(
+            self._operand(x),
+            self._filters(filters),
+            self.paddings[block],
+            coarse=self.coarse,
+            is_first=is_first,
+        )
+        return z, scale, shift
+
+    def try_padded_channels(self, shape: Sequence[int]) -> None:
+        """Pad the input's channels once per pass, if that beats cuDNN's padding in each kernel."""
+        weights = self.initial_weights(0)
+        x = torch.randn(TRIED_EXAMPLES, *shape, generator=stream("channels")).to(self.device)
+        y = torch.zeros(len(x), dtype=torch.long, device=self.device)
+
+        def second_derivative(padded: bool) -> Sequence[Tensor]:
+            self.pads_channels = padded
+            return self.gradient_vjp(weights, x, y, weights)[1:]
+
+        self.pads_channels = shortcuts.pays(
+            "Padding the first layer",
+            shortcut=lambda: second_derivative(True),
+            plain=lambda: second_derivative(False),
+            device=self.device,
+            tolerance=0.2,  # another kernel rounds in another way
+        )
+
+
+def _with_whole_channels(tensor: Tensor) -> Tensor:
+    """(N, C, *sides) with channels of zeros added, up to a multiple of `TENSOR_CORE_CHANNELS`."""
+    missing = -tensor.shape[1] % TENSOR_CORE_CHANNELS
+    return F.pad(tensor, [0, 0] * (tensor.dim() - 2) + [0, missing])
 
 
 def _of_block(weights: Weights, block: int) -> tuple[Tensor, Tensor, Tensor]:

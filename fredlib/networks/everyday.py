@@ -1,8 +1,8 @@
 """Small networks of the kinds that people write themselves, for examples of any size."""
 
-import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -24,64 +24,74 @@ class Shortcut(nn.Sequential):
         return x + super().forward(x)
 
 
-def stack(
+def perceptron(
+    shape: Sequence[int], classes: int, width: int | None, depth: int | None, *, layers: int
+) -> nn.Sequential:
+    """`depth` dense layers of `width` units, by default `layers` of 256, and a linear one."""
+    hidden = [width or 256] * (depth or layers)
+    return nn.Sequential(ChannelsLast(), *_dense(math.prod(shape), hidden, classes))
+
+
+def convolutional(
     shape: Sequence[int],
     classes: int,
     width: int | None,
     depth: int | None,
     *,
-    usual: tuple[int, int],
+    usual_width: int,
+    usual_depth: int,
     kernel: int = 3,
     norm: bool = False,
     residual: bool = False,
     hidden: Sequence[int] = (),
 ) -> nn.Sequential:
-    """`depth` stages of convolution, ReLU and max pooling, each twice as wide as the last.
+    """`depth` stages of convolution, ReLU and max pooling, and dense layers of the `hidden` sizes.
 
-    `usual` is the default (width, depth) at up to 32 pixels; each doubling adds a stage. `norm`
-    adds BatchNorm. `residual` ends each stage in a residual block, and the last in a global mean.
-    Dense layers of the `hidden` sizes follow.
+    The second and the third stage each double the width. `usual_depth` is for up to 32 pixels, and
+    each doubling adds a stage. `norm` adds BatchNorm. `residual` ends each stage in a residual
+    block, and the last in a global mean.
     """
     channels, *sides = shape
-    width = width or usual[0]
+    if not 1 <= len(sides) <= 3:
+        raise FredlibError(f"this network needs 1 to 3 spatial axes, not shape {tuple(shape)}")
+
+    def layer(name: str) -> type[nn.Module]:
+        return getattr(nn, f"{name}{len(shape) - 1}d")
+
+    def unit(inputs: int, outputs: int) -> list[nn.Module]:
+        convolution = layer("Conv")(inputs, outputs, kernel, padding=kernel // 2, bias=not norm)
+        norms = [layer("BatchNorm")(outputs)] if norm else []
+        return [convolution, *norms, nn.ReLU()]
+
+    doublings = max(0, round(math.log2(min(sides) / 32)))
     layers = nn.Sequential(ChannelsLast())
-    if usual[1]:
-        if not 1 <= len(sides) <= 3:
-            raise FredlibError(f"this network needs 1 to 3 spatial axes, not shape {tuple(shape)}")
-        conv, batch_norm, pool, mean = (
-            getattr(nn, f"{name}{len(sides)}d")
-            for name in ("Conv", "BatchNorm", "MaxPool", "AdaptiveAvgPool")
-        )
-
-        def unit(inputs: int, out: int) -> list[nn.Module]:
-            convolution = conv(inputs, out, kernel, padding=kernel // 2, bias=not norm)
-            return [convolution, *[batch_norm(out)] * norm, nn.ReLU()]
-
-        for stage in range(depth or usual[1] + max(0, round(math.log2(min(sides))) - 5)):
-            out = width << min(stage, 2)
-            layers.extend(unit(channels, out))
-            if min(sides) >= 4:
-                layers.append(pool(2))
-                sides = [side // 2 for side in sides]
-            layers.extend([Shortcut(*unit(out, out))] if residual else [])
-            channels = out
+    for stage in range(depth or usual_depth + doublings):
+        outputs = (width or usual_width) * 2 ** min(stage, 2)
+        layers.extend(unit(channels, outputs))
+        if min(sides) >= 4:
+            layers.append(layer("MaxPool")(2))
+            sides = [side // 2 for side in sides]
         if residual:
-            layers.append(mean(1))
-            sides = []
-    else:
-        hidden = [width] * (depth or len(hidden))
-    layers.append(nn.Flatten())
-    size = channels * math.prod(sides)
-    for out in hidden:
-        layers.extend([nn.Linear(size, out), nn.ReLU()])
-        size = out
-    return layers.append(nn.Linear(size, classes))
+            layers.append(Shortcut(*unit(outputs, outputs)))
+        channels = outputs
+    if residual:
+        layers.append(layer("AdaptiveAvgPool")(1))
+        sides = []
+    return layers.extend(_dense(channels * math.prod(sides), hidden, classes))
 
 
-EVERYDAY = {
-    "linear": functools.partial(stack, usual=(1, 0)),
-    "mlp": functools.partial(stack, usual=(256, 0), hidden=(256, 256)),
-    "lenet": functools.partial(stack, usual=(8, 2), kernel=5, hidden=(120, 84)),
-    "bn-cnn": functools.partial(stack, usual=(16, 2), norm=True),
-    "small-resnet": functools.partial(stack, usual=(16, 3), norm=True, residual=True),
+def _dense(inputs: int, hidden: Sequence[int], classes: int) -> list[nn.Module]:
+    layers: list[nn.Module] = [nn.Flatten()]
+    for outputs in hidden:
+        layers += [nn.Linear(inputs, outputs), nn.ReLU()]
+        inputs = outputs
+    return [*layers, nn.Linear(inputs, classes)]
+
+
+EVERYDAY: dict[str, Callable[..., nn.Module]] = {
+    "linear": partial(perceptron, layers=0),
+    "mlp": partial(perceptron, layers=2),
+    "lenet": partial(convolutional, usual_width=8, usual_depth=2, kernel=5, hidden=(120, 84)),
+    "bn-cnn": partial(convolutional, usual_width=16, usual_depth=2, norm=True),
+    "small-resnet": partial(convolutional, usual_width=16, usual_depth=3, norm=True, residual=True),
 }

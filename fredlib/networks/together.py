@@ -7,34 +7,42 @@ import torch
 from torch import Tensor
 
 from fredlib.networks.chunks import side_by_side
-from fredlib.networks.fast.graphs import CHECKED_REPLAYS, agree
+from fredlib.networks.fast import shortcuts
 from fredlib.networks.training import Trainer
 
+#: Each trains one network, and yields after every epoch.
 Jobs = Sequence[Iterator[object]]
+#: Streams are tried on this many updates of each network.
+TRIED_UPDATES = 4
+_FINISHED = object()
 
 
 def train_together(
-    trainers: Sequence[Trainer], jobs: Jobs, tick: Callable[[], object], x: Tensor, y: Tensor
-) -> bool:
-    """Run each trainer's job, which yields after every epoch. Returns whether that could be done.
+    trainers: Sequence[Trainer], jobs: Jobs, tick: Callable[[], object], rows: Tensor
+) -> None:
+    """Run each trainer's job, and call `tick` after every epoch. Their networks must be pure.
 
-    On a GPU, the batch `x` and `y` first checks that the streams do not disturb each other.
+    A GPU first tries its streams on the batch `rows`, and takes the jobs in turn if that is better.
     """
-    network = trainers[0].network
-    if network.device.type == "cpu" and network.is_pure:
+    device = trainers[0].network.device
+    if device.type == "cpu":
         _on_threads(jobs, tick)
-    elif network.graphs is not None and network.graphs.check(
-        "stream", lambda: _agree(trainers, x, y)
-    ):
-        _on_streams(jobs, tick, network.device)
+    elif trainers[0].network.is_replayable and _streams_pay(trainers, rows):
+        _on_streams(jobs, tick, device)
     else:
-        return False
-    return True
+        _in_turn(jobs, tick)
+
+
+def _in_turn(jobs: Jobs, tick: Callable[[], object]) -> None:
+    for job in jobs:
+        for _ in job:
+            tick()
 
 
 def _on_threads(jobs: Jobs, tick: Callable[[], object]) -> None:
     """A thread takes an epoch of the job that has waited longest, so that none is ever idle."""
-    waiting, stopped = deque(jobs), False
+    waiting = deque(jobs)
+    stopped = False
 
     def work(_: int) -> None:
         while not stopped:
@@ -42,7 +50,7 @@ def _on_threads(jobs: Jobs, tick: Callable[[], object]) -> None:
                 job = waiting.popleft()
             except IndexError:
                 return
-            if next(job, StopIteration) is not StopIteration:
+            if next(job, _FINISHED) is not _FINISHED:
                 waiting.append(job)
                 tick()
 
@@ -53,26 +61,40 @@ def _on_threads(jobs: Jobs, tick: Callable[[], object]) -> None:
 
 
 def _on_streams(jobs: Jobs, tick: Callable[[], object], device: torch.device) -> None:
-    """The jobs are equally long, and each queues its kernels on a stream of its own."""
-    streams = [torch.cuda.Stream(device) for _ in jobs]
+    """Each job queues its kernels on a stream of its own, an epoch at a time."""
+    waiting = deque((job, torch.cuda.Stream(device)) for job in jobs)
     torch.cuda.synchronize(device)
-    going = True
-    while going:
-        for job, stream in zip(jobs, streams, strict=True):
-            with torch.cuda.stream(stream):
-                if going := next(job, StopIteration) is not StopIteration:
-                    tick()
+    while waiting:
+        job, stream = waiting.popleft()
+        with torch.cuda.stream(stream):
+            if next(job, _FINISHED) is not _FINISHED:
+                waiting.append((job, stream))
+                tick()
     torch.cuda.synchronize(device)
 
 
-def _agree(trainers: Sequence[Trainer], x: Tensor, y: Tensor) -> bool:
-    """Whether graphs that are replayed side by side give the gradients that they give in turn."""
-    plain, found = [each.network.gradient(each.weights, x, y) for each in trainers], {}
+def _streams_pay(trainers: Sequence[Trainer], rows: Tensor) -> bool:
+    """Take a few updates on streams and in turn, and undo them."""
+    device = trainers[0].network.device
+    starts = [trainer.weights for trainer in trainers]
 
-    def job(number: int, trainer: Trainer) -> Iterator[None]:
-        for _ in range(2 * CHECKED_REPLAYS):
-            found[number] = trainer.network.gradient(trainer.weights, x, y)
+    def updates(trainer: Trainer) -> Iterator[None]:
+        for seed in range(TRIED_UPDATES):
+            trainer.step(rows, seed, lr=1e-5)
             yield
 
-    _on_streams([job(*each) for each in enumerate(trainers)], lambda: None, x.device)
-    return agree(list(found.values()), plain, 0.02)
+    def states_after(run: Callable[[Jobs], None]) -> list[Tensor]:
+        try:
+            run([updates(trainer) for trainer in trainers])
+            return [tensor.clone() for trainer in trainers for tensor in trainer.state.values()]
+        finally:
+            for trainer, weights in zip(trainers, starts, strict=True):
+                trainer.state["weights"] = weights.clone()
+                trainer.forget_momentum()
+
+    return shortcuts.pays(
+        "Training on several streams",
+        shortcut=lambda: states_after(lambda jobs: _on_streams(jobs, lambda: None, device)),
+        plain=lambda: states_after(lambda jobs: _in_turn(jobs, lambda: None)),
+        device=device,
+    )

@@ -1,103 +1,130 @@
-"""Training a network with SGD on fixed examples."""
+"""Training a network: the host draws each update, and one function takes it."""
 
-import functools
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fredlib.augment import Augmentation
-from fredlib.networks import Network
-from fredlib.runtime import progress
-from fredlib.runtime.randomness import derive_seed, seeded, stream
+from fredlib.augment import Augmentation, Transform
+from fredlib.networks.fast.replay import Replayer, Runner
+from fredlib.networks.network import Criterion, Network
+from fredlib.networks.updates import SGD, Rule, State, restarted
+from fredlib.runtime.randomness import derive_seed, stream
 
-#: indices -> (normalised examples, labels), on the network's device
+#: rows -> (normalised examples, labels), on the network's device
 Fetch = Callable[[Tensor], tuple[Tensor, Tensor]]
-ADAPTIVE: dict[str, Callable[..., torch.optim.Optimizer]] = {
-    "adam": functools.partial(torch.optim.Adam, fused=True),
-    "adamw": functools.partial(torch.optim.AdamW, fused=True),
-    "rmsprop": torch.optim.RMSprop,
-}
+LR, BATCH = 0.01, 256
+PLAIN_SGD = SGD()
 
 
-@dataclass
-class Trainer:
-    """SGD with momentum: v = momentum v + g + weight_decay θ, then θ = θ - lr v."""
+class Update(NamedTuple):
+    """The draws of one update."""
 
-    network: Network
-    weights: Tensor
-    augment: Augmentation
-    lr: float = 0.01
-    momentum: float = 0.0
-    weight_decay: float = 0.0
-    batch: int = 256
-    velocity: Tensor | None = None
-
-    def step(self, x: Tensor, y: Tensor, seed: int) -> None:
-        """One update on an augmented batch. Earlier `weights` tensors are left as they were."""
-        x = self.augment(x, stream(seed, "augment"))
-        update = self.network.gradient(self.weights, x, y, seed)
-        update.add_(self.weights, alpha=self.weight_decay)
-        if self.velocity is not None:
-            update.add_(self.velocity, alpha=self.momentum)
-        self.velocity = update
-        self.weights = self.weights.add(update, alpha=-self.lr)
-
-    def epoch(self, fetch: Fetch, count: int, seed: int) -> None:
-        """One pass over `count` examples in random order."""
-        order = torch.randperm(count, generator=stream(seed, "order"))
-        for number, indices in enumerate(self.batches(order)):
-            self.step(*fetch(indices), derive_seed(seed, number))
-
-    def batches(self, order: Tensor) -> list[Tensor]:
-        """`order` in batches. BatchNorm cannot learn from a last batch of one, so that is cut."""
-        return [each for each in order.split(self.batch) if len(each) > self.network.mixes_batch]
+    #: Which examples make the batch.
+    rows: Tensor
+    transform: Transform
+    lr: Tensor
+    #: For dropout. With `None`, a network that needs random numbers takes the global ones.
+    seed: int | None
 
 
-def train_on_targets(
-    trainer: Trainer,
-    x: Tensor,
-    y: Tensor,
-    squared: bool,
-    adam: bool | str,
-    epochs: int,
+def draw_update(
+    network: Network, augment: Augmentation, rows: Tensor, seed: int, lr: float = LR
+) -> Update:
+    """An update on these rows, in which each example is augmented in its own way."""
+    transform = augment.draw(stream(seed, "augment"), len(rows))
+    return Update(rows, transform, network.rate(lr), network.dropout_seed(seed))
+
+
+def draw_epoch(
+    network: Network,
+    augment: Augmentation,
+    count: int,
     seed: int,
-    label: str,
-) -> None:
-    """Train on squared error or cross-entropy, at a constant rate.
+    lr: float = LR,
+    batch: int = BATCH,
+) -> Iterator[Update]:
+    """The updates of one pass over `count` examples in random order."""
+    order = torch.randperm(count, generator=stream(seed, "order"))
+    for number, rows in enumerate(in_batches(network, order, batch)):
+        yield draw_update(network, augment, rows, derive_seed(seed, number), lr)
 
-    `adam` is True, or names one of `ADAPTIVE`, and these take the trainer's rate. SGD takes a
-    tenth, and clips its gradient, since squared error on a wide last layer diverges at the rate
-    that suits cross-entropy.
-    """
-    network, error = trainer.network, F.mse_loss if squared else F.cross_entropy
-    weights = {n: w.clone().requires_grad_() for n, w in network.split(trainer.weights).items()}
-    optimizer: torch.optim.Optimizer = (
-        ADAPTIVE["adam" if adam is True else str(adam)](weights.values(), trainer.lr)
-        if adam
-        else torch.optim.SGD(weights.values(), trainer.lr / 10, trainer.momentum)
-    )
-    generator = stream(seed, "batches")
-    with torch.enable_grad(), seeded(seed, network.device):
-        for _ in progress.steps(label, epochs):
-            for indices in trainer.batches(torch.randperm(len(x), generator=generator)):
-                indices = indices.to(x.device, non_blocking=True)
-                optimizer.zero_grad()
-                batch = trainer.augment(x[indices], generator)
-                error(network.run_logits(weights, batch, training=True), y[indices]).backward()
-                if not adam:
-                    torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-                optimizer.step()
-    trainer.weights = torch.cat([weight.detach().flatten() for weight in weights.values()])
+
+def in_batches(network: Network, order: Tensor, batch: int) -> list[Tensor]:
+    """`order` in batches. BatchNorm cannot learn from a last batch of one, so that is cut."""
+    fewest = 2 if network.mixes_batch else 1
+    return [rows for rows in order.split(batch) if len(rows) >= fewest]
+
+
+def train_step(
+    state: State,
+    name: str,
+    network: Network,
+    rule: Rule,
+    fetch: Fetch,
+    update: Update,
+    criterion: Criterion = F.cross_entropy,
+) -> State:
+    """The state after one update of the weights `state[name]`."""
+    x, y = fetch(update.rows)
+    gradient = network.gradient(state[name], update.transform(x), y, update.seed, criterion)
+    return state | rule(state, name, gradient, update.lr)
 
 
 def fetch_from(x: Tensor, y: Tensor) -> Fetch:
     """Serve batches of tensors that are already on the device."""
+    return lambda rows: (x.index_select(0, rows), y.index_select(0, rows))
 
-    def fetch(indices: Tensor) -> tuple[Tensor, Tensor]:
-        indices = indices.to(x.device, non_blocking=True)
-        return x[indices], y[indices]
 
-    return fetch
+class Trainer:
+    """One network that trains on the examples of one `fetch`.
+
+    Given the `sides` of those examples, a GPU replays each update as a graph. They must then be on
+    the device.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        weights: Tensor,
+        fetch: Fetch,
+        augment: Augmentation,
+        rule: Rule = PLAIN_SGD,
+        criterion: Criterion = F.cross_entropy,
+        sides: tuple[int, ...] | None = None,
+    ) -> None:
+        self.network = network
+        self.augment = augment
+        self.state: State = {"weights": weights.clone()}
+
+        def step(state: State, update: Update) -> State:
+            return train_step(state, "weights", network, rule, fetch, update, criterion)
+
+        self.runner: Runner[Update] = Runner(step, network.device)
+        # Checking a graph repeats a batch, which BatchNorm's running statistics would remember.
+        if sides is not None and network.is_replayable and not network.mixes_batch:
+            self.runner = Replayer(step, network.device, sides)
+
+    @property
+    def weights(self) -> Tensor:
+        """A copy of the weights as they stand."""
+        return self.state["weights"].clone()
+
+    def take(self, update: Update) -> None:
+        """Take an update that has been drawn."""
+        self.state = self.runner(self.state, update)
+
+    def step(self, rows: Tensor, seed: int, lr: float = LR) -> None:
+        """Draw and take one update on these rows."""
+        self.take(draw_update(self.network, self.augment, rows, seed, lr))
+
+    def epoch(self, count: int, seed: int, lr: float = LR, batch: int = BATCH) -> None:
+        """One pass over `count` examples in random order."""
+        for update in draw_epoch(self.network, self.augment, count, seed, lr, batch):
+            self.take(update)
+
+    def forget_momentum(self) -> None:
+        """Go on from the same weights, as a new optimiser would."""
+        self.state = restarted(self.state, "weights", self.state["weights"])

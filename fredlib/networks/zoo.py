@@ -59,7 +59,8 @@ class _Plain(nn.Module):
                 out = max(1, round(full * ratio))
                 block.append(nn.Conv2d(channels, out, kernel, padding=kernel // 2 + extra))
                 block.extend([_instance_norm(out), nn.ReLU()] if norm else [nn.ReLU()])
-                channels, extra = out, 0
+                channels = out
+                extra = 0
             if min(sides) >= (2 if number == len(stages) else 4):
                 block.append(nn.MaxPool2d(2))
                 sides = [side // 2 for side in sides]
@@ -79,9 +80,8 @@ class AlexNet(_Plain):
     ) -> None:
         stages = [[(128, 5)], [(192, 5)], [(256, 3), (192, 3), (192, 3)]]
         stages = stages[: _stages("alexnet", depth, 3)]
-        super().__init__(
-            image_shape("alexnet", shape), classes, stages, (width or 128) / 128, False
-        )
+        ratio = (width or 128) / 128
+        super().__init__(image_shape("alexnet", shape), classes, stages, ratio, norm=False)
 
 
 class VGG11(_Plain):
@@ -92,7 +92,8 @@ class VGG11(_Plain):
     ) -> None:
         plan = [[64], [128], [256, 256], [512, 512], [512, 512]][: _stages("vgg11", depth, 5)]
         stages = [[(channels, 3) for channels in stage] for stage in plan]
-        super().__init__(image_shape("vgg11", shape), classes, stages, (width or 64) / 64, True)
+        ratio = (width or 64) / 64
+        super().__init__(image_shape("vgg11", shape), classes, stages, ratio, norm=True)
 
 
 def _normed_convolution(channels: int, out: int, kernel: int, stride: int = 1) -> nn.Sequential:
@@ -124,11 +125,14 @@ class ResNet18(nn.Module):
         inputs, sides = image_shape("resnet18", shape)
         channels = width = width or 64
         self.stem = nn.Sequential(_normed_convolution(inputs, width, 3), nn.ReLU())
-        self.blocks, side = nn.Sequential(), min(sides)
+        self.blocks = nn.Sequential()
+        side = min(sides)
         for stage in range(_stages("resnet18", depth, 4)):
-            out, stride = width << stage, 2 if stage > 0 and side >= 3 else 1
+            out = width * 2**stage
+            stride = 2 if stage > 0 and side >= 3 else 1
             self.blocks.append(nn.Sequential(Residual(channels, out, stride), Residual(out, out)))
-            channels, side = out, math.ceil(side / stride)
+            channels = out
+            side = math.ceil(side / stride)
         self.head = nn.Linear(channels, classes)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """What every parameterization provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Generic, Self, TypeVar
 
@@ -38,7 +39,9 @@ class Parameterization(ABC, Generic[S]):
     equal_classes: ClassVar[bool] = True
 
     def __init__(self, settings: S, layout: Layout, stored: dict[str, Tensor]) -> None:
-        self.settings, self.layout, self.stored = settings, layout, stored
+        self.settings = settings
+        self.layout = layout
+        self.stored = stored
         #: What `penalty` keeps between steps. Checkpoints hold it; the file does not.
         self.state: dict[str, Tensor] = {}
 
@@ -76,6 +79,15 @@ class Parameterization(ABC, Generic[S]):
     def penalty(self, x: Tensor, problem: Problem, step: int) -> Tensor:
         """A regulariser that the loop adds to the loss, given this step's decoded examples."""
         return x.new_zeros(())
+
+    def regularise(
+        self, x: Tensor, problem: Problem, step: int
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """This step's `penalty`, and the `state` for the next."""
+        return self.penalty(x, problem, step), self.state
+
+    def leave_room(self, file_size: Callable[[], int]) -> None:
+        """Before the first step, a form that limits its whole file may measure its header."""
 
     def file_format(self) -> int:
         """The oldest version of the file format that describes `stored`."""

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from fredlib.parameterizations import entropy
 from fredlib.parameterizations.base import Parameterization, StorageSettings
+from fredlib.parameterizations.step_units import step_units
 from fredlib.problem import Layout, Problem
 from fredlib.problem.selection import starting_examples
 from fredlib.runtime import limits
@@ -21,6 +23,11 @@ from fredlib.transforms import make_transform
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "ki": 2**10, "mi": 2**20}
 #: A header grows by this much at most, between a run's start and its end.
 HEADER_SLACK = 48
+#: About what a column that is in use adds to the deflated `levels`.
+LEVEL_BYTES = 0.5
+#: The real examples whose spectra give the units in which coefficients learn.
+SAMPLED_EXAMPLES = 512
+BISECTIONS = 14
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +77,8 @@ class Packed(Parameterization[PackedSettings]):
         #: Adam moves every number alike, so coefficients are learnt in units that suit them.
         self._units = torch.ones(())
         if "stream" in stored:
-            rows, columns = self.count(settings, layout), math.prod(layout.shape)
+            rows = self.count(settings, layout)
+            columns = math.prod(layout.shape)
             limits.check_decoded(rows * columns)
             self._codes = entropy.decode(stored, rows, columns).to(stored["step"].device)
 
@@ -88,74 +96,91 @@ class Packed(Parameterization[PackedSettings]):
         clips = settings.clip and problem.normalisation.whitening is None
         bounds = {"bounds": problem.value_range()} if clips else {}
         started = cls(dataclasses.replace(settings, images=images), layout, bounds)
-        sample = started._spectra(problem.balanced_batch(max(2, 512 // layout.classes), -1)[0])
-        squares = (sample.var(0) + 1e-4 * sample.var(0).mean() + 1e-30) ** settings.step_power
-        started._units = (squares / squares.mean()).sqrt()
+
+        sample, _ = problem.balanced_batch(max(2, SAMPLED_EXAMPLES // layout.classes), step=-1)
+        started._units = step_units(started._spectra(sample).var(0), settings.step_power)
         examples = starting_examples(problem, images, settings.init).flatten(0, 1)
         started.stored["coefficients"] = started._spectra(examples) / started._units
-        started._choose_step(0)
+        started._choose_step(header=0)
         return started
 
-    def make_room(self, file_size: int) -> None:
-        """Given the size of the file as it stands, set aside what its header takes."""
-        self._choose_step(file_size - _size(self.finish().stored) + HEADER_SLACK)
+    def leave_room(self, file_size: Callable[[], int]) -> None:
+        """With `bytes`, set aside what the file takes beside the codes."""
+        if self.settings.bytes:
+            self._choose_step(header=file_size() - _size(self.finish().stored) + HEADER_SLACK)
 
     def _choose_step(self, header: int) -> None:
-        """Find the finest step at which the codes fit beside a header of this many bytes."""
+        """Find, by bisection, the finest step at which the codes fit beside this header."""
         self.room = self.settings.size(self.layout) - header
         values = self._values().detach()
-        low, high = self.largest() / entropy.LARGEST_CODE, self.largest()
-        if _size(entropy.encode((values / high).round())) > self.room:
+        too_fine = self.largest() / entropy.LARGEST_CODE
+        fitting = self.largest()
+        if _size(entropy.encode(_round(values / fitting))) > self.room:
             raise FredlibError(
                 f"{self.settings.size(self.layout):,} bytes cannot hold {len(values):,} examples "
                 f"beside {header:,} of header, labels and whitening; lower images, or raise "
                 f"bytes or ipc={self.settings.ipc}"
             )
-        for _ in range(14):
-            middle = (low * high).sqrt()
-            fits = _size(entropy.encode(_round(values / middle))) <= self.room
-            low, high = (low, middle) if fits else (middle, high)
-        self.state["step"] = high
+        for _ in range(BISECTIONS):
+            middle = (too_fine * fitting).sqrt()
+            if _size(entropy.encode(_round(values / middle))) <= self.room:
+                fitting = middle
+            else:
+                too_fine = middle
+        self.state["step"] = fitting
 
     def examples(self) -> Tensor:
         if "stream" in self.stored:
             spectra = self._codes * self.stored["step"]
         else:
-            spectra, step = self._values(), self.state["step"]
+            spectra = self._values()
+            step = self.state["step"]
             _round(spectra.detach().div_(step)).mul_(step)  # in place, so the gradient skips it
         x = self.transform.inverse(spectra.view(-1, 1, *self.transform.sides))
         x = x.reshape(-1, *self.layout.shape)
         if "bounds" not in self.stored:
             return x
-        return _clipped(x, *self.stored["bounds"].view(2, -1, *[1] * len(self.layout.sides)))
+        low, high = self.stored["bounds"].view(2, -1, *[1] * len(self.layout.sides))
+        return _clipped(x, low, high)
 
-    def penalty(self, x: Tensor, problem: Problem, step: int) -> Tensor:
-        """Move Δ to where the codes would fill the file, and charge `thrift` for their size."""
-        magnitudes, scale = self.stored["coefficients"].abs(), self._units / self.state["step"]
-        # A column's length depends only on its mean magnitude, so one row stands for them all.
-        rows, codes = len(magnitudes), _round(magnitudes.detach() * scale).mean(0, keepdim=True)
-        ratio = entropy.likeliest_ratio(codes)
-        size = rows * entropy.expected_bytes(codes, ratio) + 0.5 * (ratio > 0).sum()  # and levels
-        finest = self.largest() / entropy.LARGEST_CODE
-        self.state["step"] = (self.state["step"] * (size / self.room) ** 0.5).maximum(finest)
+    def regularise(
+        self, x: Tensor, problem: Problem, step: int
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """`thrift` times the share of the file that the codes take, and the Δ that would fill it.
+
+        A column's bytes depend only on its mean magnitude, so one row of means stands for all.
+        """
+        magnitudes = self.stored["coefficients"].abs()
+        rows = len(magnitudes)
+        to_codes = self._units / self.state["step"]
+        mean_codes = _round(magnitudes.detach() * to_codes).mean(0, keepdim=True)
+        ratio = entropy.likeliest_ratio(mean_codes)
+        size = rows * entropy.expected_bytes(mean_codes, ratio) + LEVEL_BYTES * (ratio > 0).sum()
+        next_step = self.state["step"] * (size / self.room).sqrt()
+        state = {"step": next_step.maximum(self.largest() / entropy.LARGEST_CODE)}
         if not self.settings.thrift:
-            return x.new_zeros(())
-        unrounded = magnitudes.sum(0, keepdim=True) * (scale / rows)
-        return self.settings.thrift * rows * entropy.expected_bytes(unrounded, ratio) / self.room
+            return x.new_zeros(()), state
+        unrounded_means = magnitudes.sum(0, keepdim=True) * (to_codes / rows)
+        share = rows * entropy.expected_bytes(unrounded_means, ratio) / self.room
+        return self.settings.thrift * share, state
 
     def finish(self) -> "Packed":
         if "stream" in self.stored:
             return self
+        values = self._values().detach()
         step = self.state["step"]
-        while _size(coded := entropy.encode(_round(self._values().detach() / step))) > self.room:
+        coded = entropy.encode(_round(values / step))
+        while _size(coded) > self.room:
             step = step * 1.002
-        rest = {name: each for name, each in self.stored.items() if name == "bounds"}
-        return Packed(self.settings, self.layout, coded | rest | {"step": step})
+            coded = entropy.encode(_round(values / step))
+        bounds = {name: each for name, each in self.stored.items() if name == "bounds"}
+        return Packed(self.settings, self.layout, coded | bounds | {"step": step})
 
     def largest(self) -> Tensor:
         """The clip would hide a divergence, so this looks at the coefficients."""
         learnt = self.stored["coefficients"].detach()
-        return (learnt.amax(0).maximum(-learnt.amin(0)) * self._units).max()
+        magnitudes = learnt.amax(0).maximum(-learnt.amin(0))  # `abs` would copy them all
+        return (magnitudes * self._units).max()
 
     def file_format(self) -> int:
         return 3
@@ -182,8 +207,10 @@ def _round(values: Tensor) -> Tensor:
 def _clipped(x: Tensor, low: Tensor, high: Tensor) -> Tensor:
     """`x.clamp(low, high)`, whose own derivative takes several times as long."""
     within = x.detach().clamp(low, high)
-    mask = torch.empty_like(within)
-    return within.lerp(x, torch.eq(within, x.detach(), out=mask)) if x.requires_grad else within
+    if not x.requires_grad:
+        return within
+    is_unclipped = torch.eq(within, x.detach(), out=torch.empty_like(within))  # as 0 or 1
+    return within.lerp(x, is_unclipped)
 
 
 def _size(stored: dict[str, Tensor]) -> int:

@@ -8,7 +8,7 @@ from torch import Tensor
 from fredlib.runtime import processes
 from fredlib.runtime.container import with_crc
 from fredlib.runtime.errors import FredlibError, reading
-from fredlib.runtime.files import PathLike, open_tensors, pack_tensors, read_tensors, write_bytes
+from fredlib.runtime.files import PathLike, pack_tensors, read_tensors, write_bytes
 from fredlib.runtime.settings import Json, differences
 
 HEADER_KEY = "fredlib-checkpoint"
@@ -58,14 +58,6 @@ class Checkpoint:
             self._saved_at = monotonic()
             header = with_crc({"identity": self.identity, "position": position})
             write_bytes(self.path, pack_tensors(HEADER_KEY, header, tensors))
-
-
-def saved_identity(path: PathLike | None) -> Json:
-    """The identity of the run in a checkpoint; nothing if there is no such file."""
-    if path is None or not Path(path).expanduser().is_file():
-        return {}
-    with open_tensors(path, HEADER_KEY) as (header, _):
-        return dict(header["identity"])
 
 
 def prefixed(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

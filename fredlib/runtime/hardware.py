@@ -23,8 +23,8 @@ class Hardware(Settings):
     )
     engine: str = setting(
         "fast",
-        "fast: fused layers, bfloat16 where it is quicker, CUDA graphs, a sketch of very large "
-        "fits; float32: fused layers only; plain: stock layers on whole float32 batches",
+        "fast: fused layers, bfloat16 where it is quicker, CUDA graphs; "
+        "float32: fused layers only; plain: stock layers on whole float32 batches",
         choices=("fast", "float32", "plain"),
     )
 

@@ -189,7 +189,9 @@ def test_saves_come_at_least_every_thirty_seconds(tmp_path, monkeypatch, step_se
 def test_minutes_become_a_stored_step_count(name, toy, tiny, monkeypatch):
     step, taken = Loop.step, []
     monkeypatch.setattr(Loop, "step", lambda loop, steps: taken.append(step(loop, steps)))
-    monkeypatch.setattr(distillation, "monotonic", lambda: 6.0 * len(taken))  # six seconds a step
+    monkeypatch.setattr(
+        distillation.run, "monotonic", lambda: 6.0 * len(taken)
+    )  # six seconds a step
     timed = fredlib.distill(toy(), minutes=1, **tiny[name])
     assert len(taken) == 10
     counted = fredlib.distill(toy(), steps=timed.settings["steps"], **tiny[name])

@@ -5,19 +5,20 @@ import torch.nn.functional as F
 from torch import nn
 
 import fredlib
-from fredlib import FredlibError, evaluation
+from fredlib import FredlibError
 from fredlib.augment import Augmentation
+from fredlib.evaluation.training import PAPERS_SGD, Course
 from fredlib.networks import ConvNet, FastConvNet, together
-from fredlib.networks.training import Trainer
-from fredlib.runtime.checkpoint import Checkpoint
+from fredlib.networks.training import Trainer, fetch_from
 
 
 def test_training_equals_the_official_schedule_in_torch_optim():
     module, epochs = ConvNet((1, 8, 8), 3, 32, 2).double(), 6
     x, y = torch.randn(9, 1, 8, 8, dtype=torch.float64), torch.arange(9) % 3
     start = nn.utils.parameters_to_vector(module.parameters()).detach()
-    trainer = Trainer(FastConvNet(module, x.device), start, Augmentation(()), 0.01, 0.9, 5e-4)
-    evaluation.training._train(trainer, x, y, epochs, seed=0, label="", saved=Checkpoint(None, {}))
+    network = FastConvNet(module, x.device)
+    trainer = Trainer(network, start, fetch_from(x, y), Augmentation(()), PAPERS_SGD)
+    list(Course(trainer, seed=0, count=9, epochs=epochs, batch=256, lr=0.01, is_papers=True).run())
     for lr, count in ((0.01, epochs // 2 + 2), (0.001, epochs // 2 - 1)):
         optimizer = torch.optim.SGD(module.parameters(), lr, momentum=0.9, weight_decay=5e-4)
         for _ in range(count):

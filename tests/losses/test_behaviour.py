@@ -114,25 +114,3 @@ def test_cafe_trains_its_network_and_replaces_it_when_accuracy_is_level(toy, pos
         loop.loss.state["accuracies"] = torch.tensor(history)
         loop.step(10)
         assert len(loop.loss.state["accuracies"]) == left
-
-
-@pytest.mark.parametrize("name", ["dm", "dc", "tm", "bptt", "gp"])
-def test_a_step_never_reads_from_the_device(name, toy, posed, tiny):
-    """Tensors on the meta device have no values, so any read, or a stray CPU tensor, raises."""
-    plan, on_cpu = posed(toy(), **tiny[name])
-    _, on_meta = posed(toy(), device="meta", **tiny[name])
-    loop = start_loop(plan, on_cpu)
-    loop.step(4)  # trains the experts
-    stored = {
-        key: t.detach().to("meta") if t.is_floating_point() else t
-        for key, t in loop.parameterization.stored.items()
-    }
-    moved = type(loop.parameterization)(loop.parameterization.settings, on_cpu.layout, stored)
-    loop.loss.problem = on_meta
-    for cached in ("network", "_gradients"):  # these are built for their device
-        vars(loop.loss).pop(cached, None)
-    loop.loss.state = {key: tensor.to("meta") for key, tensor in loop.loss.state.items()}
-    loop = type(loop)(moved, loop.loss, plan.run)
-    for _ in range(4):
-        loop.step(4)
-    assert stored["coefficients"].grad.is_meta

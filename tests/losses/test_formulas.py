@@ -82,11 +82,11 @@ def test_gp_with_a_ridge(check):
 def test_gp_trains_its_pool_and_replaces_old_networks(toy, posed, tiny):
     plan, problem = posed(toy(), **tiny["gp"] | {"pool": 1, "lifetime": 30, "width": 128})
     loss, (x, y) = LOSSES["gp"](plan.loss, problem, 1), problem.balanced_batch(4, 0)
-    errors = []
+    network, errors = loss.turns[0].kernel.network, []
     for step in range(31):
         loss(x, y, step)
-        errors.append(F.cross_entropy(loss.network.logits(loss.state["network0"], x), y))
-    assert loss.network.module.width == plan.loss.kernel_width < 128
+        errors.append(F.cross_entropy(network.logits(loss.state["network0"], x), y))
+    assert network.module.width == plan.loss.kernel_width < 128
     assert errors[29] < min(errors[0], errors[30]) / 4
 
 

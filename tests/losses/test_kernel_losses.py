@@ -196,10 +196,10 @@ def test_a_sampled_dpp_takes_a_large_table_and_finds_its_rare_cluster():
 @pytest.mark.parametrize(("optimizer", "last"), [("adam", 0.05), ("constant-adam", 0.1)])
 def test_only_the_default_adam_decays(toy, posed, optimizer, last):
     loop = start_loop(*posed(toy(), loss="elbo", points=6, optimizer=optimizer, lr=0.1))
-    loop.step(2)
-    loop.step(2)
-    assert isinstance(loop.optimizer, torch.optim.Adam)
-    assert loop.optimizer.param_groups[0]["lr"] == pytest.approx(last)
+    assert [float(loop._rates(number, steps=2)) for number in (0, 1)] == pytest.approx([0.1, last])
+    start = loop.learnt["pixels"].detach().clone()
+    loop.step(2)  # Adam's first step moves every number by its rate
+    assert (loop.learnt["pixels"] - start).abs().max().item() == pytest.approx(0.1, rel=1e-3)
 
 
 def test_equal_rows_and_sets_without_a_model_are_refused(cancer):

@@ -72,7 +72,7 @@ def test_any_image_size_gives_features_that_depend_on_that_image_alone(name, sha
 def test_initial_weights_redraw_every_parameter(name):
     network = narrow(name, (3, 32, 32))
     first = network.initial_weights(0)
-    for weight in network._blueprint.parameters():
+    for weight in network._on_host.parameters():
         weight.detach().fill_(torch.nan)
     assert torch.equal(network.initial_weights(0), first)
     one, other = network.split(first), network.split(network.initial_weights(1))

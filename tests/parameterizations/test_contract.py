@@ -121,7 +121,7 @@ def test_a_step_reads_no_value_back(method, blobs, loop_for):
     if method == "packed":
         stored._units = stored._units.to(meta)
     x, _ = stored.decode()
-    (x.sum() + stored.penalty(x, problem, 0)).backward()
+    (x.sum() + stored.regularise(x, problem, 0)[0]).backward()
     assert all(stored.stored[name].grad is not None for name in loop.learnt)
 
 

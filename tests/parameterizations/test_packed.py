@@ -114,10 +114,10 @@ def test_values_and_gradients_are_plain_autograds(toy, posed, thrift):
     size = entropy.expected_bytes(codes, ratio) + 0.5 * (ratio > 0).sum()
 
     x = packed.examples()
-    penalty = packed.penalty(x, real, 0)
+    penalty, state = packed.regularise(x, real, 0)
     assert torch.equal(x, plain) and packed.largest() == values.abs().max()
     torch.testing.assert_close(penalty, price)
-    torch.testing.assert_close(packed.state["step"], step * (size / packed.room) ** 0.5)
+    torch.testing.assert_close(state["step"], step * (size / packed.room) ** 0.5)
     ours, theirs = x.sin().mean() + penalty, plain.sin().mean() + price
     gradients = (torch.autograd.grad(each, learnt)[0] for each in (ours, theirs))
     torch.testing.assert_close(*gradients, atol=1e-8, rtol=1e-4)

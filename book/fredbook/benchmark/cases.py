@@ -29,7 +29,7 @@ def _problem(hardware: Hardware) -> Problem:
 
 
 def _trainer(problem: Problem) -> Trainer:
-    return Trainer(problem.network, problem.network.initial_weights(0), problem.augment)
+    return problem.trainer(problem.network, problem.network.initial_weights(0))
 
 
 def forward_pass(hardware: Hardware) -> Work:
@@ -41,22 +41,19 @@ def forward_pass(hardware: Hardware) -> Work:
 
 def training_step(hardware: Hardware) -> Work:
     """Augmentation, gradient and update for 256 images."""
-    problem = _problem(hardware)
-    return functools.partial(_trainer(problem).step, *problem.fetch(torch.arange(BATCH)), 0)
+    return functools.partial(_trainer(_problem(hardware)).step, torch.arange(BATCH), 0)
 
 
 def expert_epoch(hardware: Hardware) -> Work:
     """An expert's epoch over 1,024 images, with fetching and normalising."""
-    problem = _problem(hardware)
-    return functools.partial(_trainer(problem).epoch, problem.fetch, EPOCH_EXAMPLES, 0)
+    return functools.partial(_trainer(_problem(hardware)).epoch, EPOCH_EXAMPLES, 0)
 
 
 def loop_step(hardware: Hardware, **options: object) -> Work:
     """One whole update of FreD's set of 160 images."""
     data = _data()
-    if (
-        options.get("loss") == "tm"
-    ):  # any expert costs the same to follow, so it learns from few images
+    if options.get("loss") == "tm":
+        # Any expert costs the same to follow, so it learns from few images.
         data = dataclasses.replace(data, train=data.train.hold_out(0.06)[1])
     return step_of(data, hardware, {"k": 49, **options})
 

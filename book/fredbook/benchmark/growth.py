@@ -71,8 +71,10 @@ def _write(kind: str, count: int, folder: Path) -> Path:
 
 def _use(source: Path) -> Json:
     # Imports and compilation do not grow with the data.
-    fredlib.distill("digits", loss="dm", steps=1)
+    fredlib.distill("digits", loss="dm", steps=1, device="cpu")
     loaded: list[fredlib.Dataset] = []
     reading = seconds(lambda: loaded.append(fredlib.load_dataset(source)), "cpu")
-    distilling = seconds(lambda: fredlib.distill(loaded[0], loss="dm", steps=STEPS), "cpu")
+    distilling = seconds(
+        lambda: fredlib.distill(loaded[0], loss="dm", steps=STEPS, device="cpu"), "cpu"
+    )
     return {"reading": reading, "distilling": distilling, "gigabytes": resident_gigabytes()}

@@ -4,7 +4,7 @@ The engine takes its GPU path there. A Triton kernel or the replay of a CUDA gra
 """
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -20,16 +20,17 @@ from fredlib.data import Dataset, Normalisation, Split
 from fredlib.distillation import pose_problem, start_loop
 from fredlib.distillation.loop import Loop
 from fredlib.distillation.plan import Plan
-from fredlib.networks.fast import fused
-from fredlib.networks.fast.graphs import CHECKED_REPLAYS, Graphs
-from fredlib.networks.training import Trainer
+from fredlib.evaluation.training import PAPERS_SGD
+from fredlib.networks.fast import fused, shortcuts
+from fredlib.networks.fast.replay import CHECKED_AT, Replayer
+from fredlib.networks.training import Trainer, fetch_from
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.randomness import stream
 from fredlib.runtime.settings import Json
 
 aten = torch.ops.aten
-#: Graphs are recorded and checked during these, and the next ones are counted.
-WARM_UP_STEPS, COUNTED_STEPS = 1 + CHECKED_REPLAYS, 4
+#: After its graphs are recorded, at least this many steps of a run are counted.
+COUNTED_STEPS = 4
 
 
 @dataclass
@@ -65,10 +66,13 @@ class _Counter(TorchDispatchMode):
                 if leaves
                 else args[0].new_zeros((), device="cpu").item()
             )
+        if on_device and "_fused_adam" in func.name():  # the meta device lacks this kernel
+            return self.launch()
         result = func(*args, **kwargs)
         made = [each for each in tree_leaves(result) if isinstance(each, Tensor) and each.is_meta]
-        if made and any(each.is_cpu and each.dim() for each in given):
-            self.counts.waits += not kwargs.get("non_blocking")
+        if made and any(each.is_cpu and each.dim() for each in given):  # a copy from the host
+            is_non_blocking = kwargs.get("non_blocking") or args[-1] is True
+            self.counts.waits += not is_non_blocking
             self.counts.host_in_graphs += self.in_graph
         if made and not func.is_view and "empty" not in func.name() and "view" not in func.name():
             self.launch()
@@ -82,16 +86,14 @@ class _Counter(TorchDispatchMode):
 
 @contextmanager
 def _simulated_gpu(counter: _Counter) -> Iterator[None]:
-    def record(_: Graphs, work: Any, slots: list[Tensor]) -> Any:
+    def record(_: Replayer, work: Callable[[], object]) -> Callable[[], None]:
         with patch.object(counter, "in_graph", True):
-            return counter.launch, work(*slots)
-
-    def check(_: Graphs, what: str, is_right: Any) -> bool:
-        with patch("fredlib.networks.fast.graphs.agree"), patch("fredlib.networks.per_class.agree"):
-            return bool(is_right())
+            work()
+        return counter.launch
 
     with (
-        patch.multiple(Graphs, record=record, check=check),
+        patch.object(Replayer, "record", record),
+        patch.object(shortcuts, "pays", lambda *_, **__: True),
         patch.multiple(fused, is_available=lambda _: True, _run=counter.launch),
         patch.object(Hardware, "uses_bfloat16", lambda self: self.engine == "fast"),
         patch("torch.autocast"),  # it does not know the meta device, so stock layers stay float32
@@ -103,23 +105,34 @@ def count_step(
     options: Json, shape: tuple[int, ...], classes: int = 10, engine: str = "fast"
 ) -> Counts:
     """The mean over a few steps of `distill`, or with `options["evaluation"]` of a network's."""
-    options, counter = dict(options), _Counter()
-    is_evaluation, plan = options.pop("evaluation", False), Plan.from_options(options)
+    options = dict(options)
+    is_evaluation = options.pop("evaluation", False)
+    plan = Plan.from_options(options)
     data = _noise(shape, classes, per_class=options.get("real_batch", 256))
     started = start_loop(plan, pose_problem(plan, data, Hardware(device="cpu")))
+    counter = _Counter()
     with _simulated_gpu(counter):
         loop = _on_meta(started, plan, data, engine)
-        problem = loop.loss.problem
-        trainer = Trainer(problem.network, problem.network.initial_weights(0), problem.augment)
-        x, y = (each.detach() for each in loop.parameterization.decode())
+        step = _training_step(loop) if is_evaluation else lambda _: loop.step(1000)
+        warm_up = loop.warm_up_steps()
+        counted = max(COUNTED_STEPS, warm_up // CHECKED_AT)
         with counter:
-            for step in range(WARM_UP_STEPS + COUNTED_STEPS):
-                if step == WARM_UP_STEPS:
+            for number in range(warm_up + counted):
+                if number == warm_up:
                     counter.counts.launches = counter.counts.waits = 0
-                trainer.step(x, y, step) if is_evaluation else loop.step(1000)
-    counter.counts.launches /= COUNTED_STEPS
-    counter.counts.waits /= COUNTED_STEPS
+                step(number)
+    counter.counts.launches /= counted
+    counter.counts.waits /= counted
     return counter.counts
+
+
+def _training_step(loop: Loop) -> Callable[[int], None]:
+    """One update of a network on the loop's set, given its seed."""
+    problem, network = loop.loss.problem, loop.loss.problem.network
+    x, y = (each.detach() for each in loop.parameterization.decode())
+    weights, sides = network.initial_weights(0), problem.layout.sides
+    trainer = Trainer(network, weights, fetch_from(x, y), problem.augment, PAPERS_SGD, sides=sides)
+    return lambda seed: trainer.step(torch.arange(len(x)), seed)
 
 
 def _noise(shape: tuple[int, ...], classes: int, per_class: int) -> Dataset:

@@ -15,15 +15,14 @@ from fredlib.runtime.settings import Json
 
 #: name -> what `release_worker.prepare` takes
 CASES = {
-    "default gp step": "gp fashion-mnist-sample",
-    "gp step, 10 classes in colour": "gp 10",
-    "gp step, 100 classes in colour": "gp 100",
-    "five ConvNets on 160 images": "evaluation 16",
-    "five ConvNets on 10 images": "evaluation 1",
-    "AlexNet training step": "training alexnet",
-    "VGG11 training step": "training vgg11",
-    "ResNet18 training step": "training resnet18",
-    "reading photos": "photos {photos}",
+    **{
+        f"A step of {loss}": f"step {loss}"
+        for loss in ("dm", "dc", "tm", "bptt", "gp", "portable", "compact")
+    },
+    "Two ConvNets, 3 epochs of SGD": "evaluation convnet sgd 2",
+    "Two small ResNets, 10 epochs of Adam": "evaluation small-resnet adam 10",
+    "One ResNet18, 2 epochs of SGD": "evaluation resnet18 sgd 1",
+    "Reading photos": "photos {photos}",
 }
 #: These hold PyTorch, oneDNN, MKL and our kernels to the instructions of a typical laptop.
 AVX2 = {
@@ -46,8 +45,9 @@ def time_against(checkout: Path, commit: str, avx2: bool, rounds: int) -> Json:
             raise FredlibError(f"this checkout's history has no commit {commit}")
         subprocess.run(["tar", "-x"], cwd=scratch, input=archive.stdout, check=True)
         _write_photos(scratch / "photos")
+        variables = {"FREDLIB_DATA": str(scratch / "data")} | (AVX2 if avx2 else {})
         workers = {
-            name: stack.enter_context(_worker(folder, AVX2 if avx2 else {}))
+            name: stack.enter_context(_worker(folder, variables))
             for name, folder in {"before": scratch, "now": checkout}.items()
         }
         for name, case in CASES.items():

@@ -14,7 +14,6 @@ from fredbook.benchmark.measure import new_worker, seconds, weigh
 from fredlib.distillation import pose_problem, start_loop
 from fredlib.distillation.plan import Plan
 from fredlib.losses.tm import TMSettings
-from fredlib.networks.training import Trainer
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
 
@@ -64,8 +63,8 @@ def time_run(plan: Plan, data: fredlib.Dataset) -> Json:
     if isinstance(tm := plan.loss, TMSettings) and isinstance(tm.experts, int):
         few = dataclasses.replace(data, train=data.train.hold_out(0.05)[1])
         problem = pose_problem(plan, few, Hardware())
-        trainer = Trainer(problem.network, problem.network.initial_weights(0), problem.augment)
-        epoch = seconds(lambda: trainer.epoch(problem.fetch, len(few.train), 0), "cpu")
+        trainer = problem.trainer(problem.network, problem.network.initial_weights(0))
+        epoch = seconds(lambda: trainer.epoch(len(few.train), 0), "cpu")
         epochs = tm.experts * (tm.max_start - 1 + tm.expert_epochs)
         experts = epochs * epoch * len(data.train) / len(few.train)
         loop = start_loop(plan, problem)  # any expert costs the same to follow

@@ -1,7 +1,7 @@
 """Settings in, records out. A new kind of experiment is one class and one line in `kinds.py`."""
 
 from fredbook.experiments.controls import EightBitPixels, WebPImages
-from fredbook.experiments.gradients import EngineGap, GradientSpectrum
+from fredbook.experiments.gradients import GradientSpectrum
 from fredbook.experiments.kinds import KINDS, from_spec
 from fredbook.experiments.machine import (
     AgainstRelease,
@@ -37,7 +37,6 @@ __all__ = [
     "DecodingCosts",
     "Distillation",
     "EightBitPixels",
-    "EngineGap",
     "Experiment",
     "FullData",
     "GradientSpectrum",

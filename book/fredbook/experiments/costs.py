@@ -20,10 +20,12 @@ from fredlib.data.named.imagenet import SUBSETS
 from fredlib.distillation.plan import Plan
 from fredlib.losses import LOSSES
 from fredlib.losses.base import Workload
-from fredlib.losses.compact import TEACHER_BATCH, Compact, CompactSettings
+from fredlib.losses.joined import Compact
+from fredlib.losses.joined.kernels import TEACHER_BATCH, teacher_updates
+from fredlib.losses.joined.settings import CompactSettings
 from fredlib.losses.tm import TMSettings
 from fredlib.networks import NETWORKS, Architecture
-from fredlib.networks.training import Trainer
+from fredlib.networks.training import BATCH
 from fredlib.parameterizations import PARAMETERIZATIONS
 from fredlib.problem import Layout
 from fredlib.runtime.errors import FredlibError
@@ -127,7 +129,7 @@ def _teacher(plan: Plan, size: Size) -> float:
     if not isinstance(plan.loss, CompactSettings):
         return 0
     kernel = Compact.architecture(plan.loss, plan.architecture, Layout(size.shape, size.classes))
-    examples = plan.loss.teacher_updates(size.train) * TEACHER_BATCH
+    examples = teacher_updates(plan.loss.teacher_steps, size.train) * TEACHER_BATCH
     return 3 * examples * pass_flop(kernel, size.shape, size.classes)
 
 
@@ -150,7 +152,7 @@ def _scoring(trial: Trial) -> float:
         raise NotImplementedError
     own = plan.architecture.as_json() if protocol.network is None else {}
     architecture = Architecture.from_options(own | protocol.as_json())
-    examples = Trainer.batch if isinstance(trial, FullData) else _examples(plan, size)
+    examples = BATCH if isinstance(trial, FullData) else _examples(plan, size)
     passes = protocol.networks * (3 * protocol.epochs * examples + size.test)
     return passes * pass_flop(architecture, size.shape, size.classes)
 

@@ -1,20 +1,19 @@
-"""A loss's gradient for the synthetic images: where it lies, and how precisely it is computed."""
+"""Where in an image, and at which frequencies, a loss's gradient lies."""
+
+import dataclasses
 
 import torch
 
-from fredbook.experiments.records import Experiment, Workspace
+from fredbook.experiments.records import Workspace
 from fredbook.experiments.spectra import HEADER_KEY
-from fredbook.experiments.trials import OfDistillation, distilled_set
+from fredbook.experiments.trials import OfDistillation
 from fredbook.variance import top_k_share
 from fredlib.distillation import pose_problem, start_loop
-from fredlib.losses import LOSSES
+from fredlib.losses.tm import TMSettings
 from fredlib.runtime.files import pack_tensors
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
 from fredlib.transforms import DCT
-
-#: An `EngineGap` compares the gradients of this many steps.
-COMPARED_STEPS = 4
 
 
 class GradientSpectrum(OfDistillation):
@@ -35,6 +34,8 @@ class GradientSpectrum(OfDistillation):
 
     def run(self, workspace: Workspace) -> Json:
         plan, data = self.distillation.plan, self.distillation.dataset(workspace)
+        if isinstance(plan.loss, TMSettings):  # its step size stays at the start too
+            plan = dataclasses.replace(plan, loss=dataclasses.replace(plan.loss, step_size_lr=0))
         loop = start_loop(plan, pose_problem(plan, data, Hardware.of(workspace.records.device)))
         x, y = loop.parameterization.decode()
         x = x.detach().requires_grad_()
@@ -49,38 +50,3 @@ class GradientSpectrum(OfDistillation):
             maps[name] = (energy.mean((0, 1)) / energy.mean((0, 1)).sum()).float()
         workspace.attach(".safetensors", pack_tensors(HEADER_KEY, {}, maps))
         return shares
-
-
-class EngineGap(OfDistillation):
-    """How far the default engine's gradient g is from the `float32` engine's, on a finished set.
-
-    `gaps` holds |g - g_float32| / |g_float32| for the networks and batches of a run's first steps.
-    Both engines start each step from the same state of the loss.
-    """
-
-    kind = "engine-gap"
-    on_cpu = True
-
-    def settings(self) -> Json:
-        return {"distillation": self.distillation.settings(), "revision": 1}
-
-    def label(self) -> str:
-        return self.distillation.label()
-
-    def needs(self) -> list[Experiment]:
-        return [self.distillation]
-
-    def run(self, workspace: Workspace) -> Json:
-        plan, data = self.distillation.plan, self.distillation.dataset(workspace)
-        problems = (pose_problem(plan, data, Hardware.of("cpu", e)) for e in ("fast", "float32"))
-        fast, exact = (LOSSES[plan.run.loss](plan.loss, p, plan.storage.ipc) for p in problems)
-        x, y = distilled_set(workspace.records(self.distillation)).decode()
-        x = exact.problem.normalisation(x).requires_grad_()
-        exact.begin(x.detach())
-        exact(x.detach(), y, 0)  # sets up its state, so that only one teacher is trained
-        gaps = []
-        for step in range(1, 1 + COMPARED_STEPS):
-            fast.state = {name: tensor.clone() for name, tensor in exact.state.items()}
-            ours, theirs = (torch.autograd.grad(loss(x, y, step), x)[0] for loss in (fast, exact))
-            gaps.append(float((ours - theirs).norm() / theirs.norm()))
-        return {"gaps": gaps}

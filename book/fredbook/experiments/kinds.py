@@ -2,7 +2,7 @@
 
 from fredbook.experiments.controls import EightBitPixels, WebPImages
 from fredbook.experiments.gp import GP_KINDS
-from fredbook.experiments.gradients import EngineGap, GradientSpectrum
+from fredbook.experiments.gradients import GradientSpectrum
 from fredbook.experiments.machine import (
     AgainstRelease,
     Benchmark,
@@ -41,7 +41,6 @@ KINDS: list[type[Experiment]] = [
     EightBitPixels,
     WebPImages,
     GradientSpectrum,
-    EngineGap,
     *GP_KINDS,
     *USE_KINDS,
     Spectrum,

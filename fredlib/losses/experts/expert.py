@@ -8,7 +8,6 @@ import torch
 from filelock import FileLock
 from torch import Tensor
 
-from fredlib.networks.training import Trainer
 from fredlib.problem import Problem
 from fredlib.runtime import progress
 from fredlib.runtime.errors import FredlibError
@@ -77,10 +76,10 @@ class Expert:
                 snapshots = [self.snapshot(epoch) for epoch in range(self.header()["epochs"] + 1)]
             else:
                 snapshots = [problem.network.initial_weights(seed)]
-            trainer = Trainer(problem.network, snapshots[-1].to(problem.device), problem.augment)
+            trainer = problem.trainer(problem.network, snapshots[-1].to(problem.device))
             label = f"expert {number + 1} of {team}"
             for epoch in progress.steps(label, epochs, len(snapshots) - 1):
-                trainer.epoch(problem.fetch, len(problem.train), derive_seed(seed, epoch))
+                trainer.epoch(len(problem.train), derive_seed(seed, epoch))
                 snapshots.append(trainer.weights)
                 self.write(snapshots, settings=expert_settings(problem), team=team)
 

@@ -11,6 +11,8 @@ from fredlib.networks.chunks import keep_freed_memory, side_by_side
 from fredlib.networks.fast.convolution import channels_last
 from fredlib.networks.network import Network, Weights
 
+MOST_INPUT_CHANNELS = 4
+
 
 class FastNetwork(Network):
     """A subclass computes its module's features from the weights alone, with fused layers.
@@ -24,7 +26,8 @@ class FastNetwork(Network):
     def __init__(self, module: nn.Module, device: torch.device, chunk: int, half: bool) -> None:
         super().__init__(module, device, chunk, half)
         self._in_bfloat16 = half
-        keep_freed_memory()
+        if device.type == "cpu":
+            keep_freed_memory()
 
     def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         """Chunks share no state here, so a CPU runs them side by side."""
@@ -32,14 +35,18 @@ class FastNetwork(Network):
 
     def frozen(self, flat: Tensor) -> Weights:
         """Convert the filters once, not once for every chunk. The first are too few to matter."""
-        pairs = super().frozen(flat).items()
-        return {n: self._filters(w) if w.dim() > 2 and w.shape[1] > 4 else w for n, w in pairs}
+        weights = super().frozen(flat)
+        for name, weight in weights.items():
+            if weight.dim() > 2 and weight.shape[1] > MOST_INPUT_CHANNELS:
+                weights[name] = self._filters(weight)
+        return weights
 
     def run_logits(self, weights: Weights, x: Tensor, training: bool = False) -> Tensor:
         """Logits (N, classes) of one chunk."""
         return F.linear(self.run_features(weights, x), weights["head.weight"], weights["head.bias"])
 
     def _operand(self, tensor: Tensor) -> Tensor:
+        """The tensor in the type and the layout that a convolution takes."""
         if self._in_bfloat16 and tensor.dim() == 4:  # in one copy
             return tensor.to(torch.bfloat16, memory_format=torch.channels_last)
         return channels_last(tensor.bfloat16() if self._in_bfloat16 else tensor)

@@ -22,9 +22,9 @@ kernel = triton.jit(do_not_specialize=["size", "cells", "scale", "shift", "p", "
 def _group(C: tl.constexpr):
     """This program's image and channels."""
     program = tl.program_id(0)
-    return (program // (C // LANES)).to(tl.int64), program % (C // LANES) * LANES + tl.arange(
-        0, LANES
-    )
+    image = (program // (C // LANES)).to(tl.int64)
+    lanes = program % (C // LANES) * LANES + tl.arange(0, LANES)
+    return image, lanes
 
 
 @triton.jit
@@ -141,7 +141,8 @@ def _double_backward(
 def run(order: int, window: Tensor, area: int, cells: int, *arrays: Tensor) -> None:
     """`native.run` for tensors on a GPU."""
     assert all(array.is_contiguous() for array in arrays)
-    z, launch = arrays[0], (_forward, _backward, _double_backward)[order]
+    z = arrays[0]
+    launch = (_forward, _backward, _double_backward)[order]
     programs = len(z) * z.shape[-1] // native.LANES
     with torch.cuda.device_of(z):
         launch[(programs,)](window, len(window), cells, *arrays, z.shape[-1], area)

@@ -40,7 +40,8 @@ def is_available(device: torch.device) -> bool:
 @functools.cache
 def _triton_works(device: torch.device) -> bool:
     """Triton builds with the system's C compiler and `Python.h`, so only a trial can tell."""
-    z, ones = torch.arange(1024.0, device=device).sin().view(2, 32, 4, 4), torch.ones(32).to(device)
+    z = torch.arange(1024.0, device=device).sin().view(2, 32, 4, 4)
+    ones = torch.ones(32, device=device)
     try:
         expected = F.avg_pool2d(F.relu(F.group_norm(z, 32, ones, ones)), 2)
         torch.testing.assert_close(norm_relu_pool(z, ones, ones), expected, atol=1e-3, rtol=0)
@@ -66,17 +67,19 @@ def window(sides: tuple[int, ...], pool: int, device: torch.device) -> Tensor:
     """Flat positions ordered by pooling cell; those that odd sides drop come last."""
     cell = torch.zeros(sides, dtype=torch.long)
     dropped = torch.zeros(sides, dtype=torch.bool)
-    for side, index in zip(
-        sides, torch.meshgrid(*map(torch.arange, sides), indexing="ij"), strict=True
-    ):
+    indices = torch.meshgrid(*map(torch.arange, sides), indexing="ij")
+    for side, index in zip(sides, indices, strict=True):
         cell = cell * (side // pool) + index // pool
         dropped |= index // pool >= side // pool
     return cell.masked_fill(dropped, math.prod(sides)).flatten().argsort(stable=True).to(device)
 
 
 def _run(order: int, pool: int, rectify: bool, z: Tensor, *arrays: Tensor) -> None:
-    sides, options = tuple(z.shape[1:-1]), {} if rectify else {"rectify": False}
-    area, cells = pool ** len(sides), math.prod(side // pool for side in sides)
+    """Run derivative `order` on the device's kernel. `arrays` are its other inputs and outputs."""
+    sides = tuple(z.shape[1:-1])
+    area = pool ** len(sides)
+    cells = math.prod(side // pool for side in sides)
+    options = {} if rectify else {"rectify": False}  # only the CPU's kernel has this option
     _kernels(z.device).run(order, window(sides, pool, z.device), area, cells, z, *arrays, **options)
 
 
@@ -106,7 +109,8 @@ class _Block(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        return *_BlockGradient.apply(*ctx.saved_tensors, dy.contiguous(), ctx.form), None, None
+        dz, dscale, dshift = _BlockGradient.apply(*ctx.saved_tensors, dy.contiguous(), ctx.form)
+        return dz, dscale, dshift, None, None
 
 
 class _BlockGradient(torch.autograd.Function):
@@ -120,7 +124,8 @@ class _BlockGradient(torch.autograd.Function):
         dy: Tensor,
         form: tuple[int, bool],
     ) -> tuple[Tensor, Tensor, Tensor]:
-        dz, per_image = torch.empty_like(z), torch.empty_like(moments)
+        dz = torch.empty_like(z)
+        per_image = torch.empty_like(moments)  # the gradients for scale and shift
         ctx.form = form
         _run(1, *form, z, scale, shift, moments, dy, dz, per_image)
         ctx.save_for_backward(z, scale, shift, moments, dy)
@@ -130,7 +135,8 @@ class _BlockGradient(torch.autograd.Function):
     @once_differentiable  # a third derivative raises instead of being wrong
     def backward(ctx: Any, *cotangents: Tensor) -> tuple[Tensor | None, ...]:
         z, scale, shift, moments, dy = ctx.saved_tensors
-        for_z, for_dy = torch.empty_like(z), torch.empty_like(dy)
+        for_z = torch.empty_like(z)
+        for_dy = torch.empty_like(dy)
         for_scale = scale.new_empty(len(z), len(scale))
         v, p, q = (cotangent.contiguous() for cotangent in cotangents)
         _run(2, *ctx.form, z, scale, shift, moments, dy, v, p, q, for_z, for_dy, for_scale)

@@ -51,11 +51,11 @@ def compile_kernel(target: Path) -> None:
 @functools.cache
 def library() -> ctypes.CDLL | None:
     """The compiled kernels, or `None`, with one notice, if they cannot be built."""
+    # The library's name changes with all that its build depends on.
     build: list[object] = [path.read_bytes() for path in (*SOURCES, *HEADERS)]
     build += [_FLAGS, _VECTOR_FLAGS, torch.backends.cpu.get_cpu_capability()]
     build += [platform.system(), platform.machine(), os.environ.get("CXX", "")]
-    cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser() / "fredlib-kernels"
-    target = cache / f"block-{hashlib.sha256(repr(build).encode()).hexdigest()[:12]}.so"
+    target = _cache_folder() / f"block-{hashlib.sha256(repr(build).encode()).hexdigest()[:12]}.so"
     try:
         # Loading a library that is cut short kills the process, so its digest is kept beside it.
         digest = target.with_suffix(".sha256")
@@ -69,6 +69,12 @@ def library() -> ctypes.CDLL | None:
             "It needs a C++ compiler (c++, or $CXX) and a writable cache folder."
         )
         return None
+
+
+def _cache_folder() -> Path:
+    """By the XDG standard, an empty or relative `XDG_CACHE_HOME` counts as unset."""
+    named = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    return (named if named.is_absolute() else Path("~/.cache").expanduser()) / "fredlib-kernels"
 
 
 def _digest(path: Path) -> bytes:

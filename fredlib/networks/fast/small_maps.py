@@ -4,9 +4,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-#: Up to this width a map is unfolded into patches; up to the next, only its bfloat16 weight
-#: gradient gains.
-UNFOLDED_WIDTH, INTERLEAVED_WIDTH, ROW = 4, 8, 32
+#: Up to this width a map is unfolded into patches.
+UNFOLDED_WIDTH = 4
+#: Up to this width, a bfloat16 weight gradient gains by interleaving maps into rows of `ROW`.
+INTERLEAVED_WIDTH = 8
+ROW = 32
 
 
 def width(x: Tensor, weight: Tensor, padding: int) -> float:
@@ -35,9 +37,12 @@ def weight_gradient(g: Tensor, x: Tensor, weight: Tensor) -> Tensor:
     count = ROW // x.shape[3]
 
     def interleaved(maps: Tensor) -> Tensor:
-        maps = F.pad(maps.movedim(1, -1), [0] * 7 + [-len(maps) % count]).unflatten(0, (-1, count))
-        return maps.movedim(1, 3).flatten(2, 3).movedim(-1, 1)
+        """(N, C, H, W) -> (N / count, C, H, W count). Maps of zeros fill the last group."""
+        filled = F.pad(maps.movedim(1, -1), [0] * 7 + [-len(maps) % count])
+        groups = filled.unflatten(0, (-1, count))  # (groups, count, H, W, C)
+        return groups.movedim(1, 3).flatten(2, 3).movedim(-1, 1)
 
+    # Padding and dilating by `count` along the rows keeps each map to itself.
     geometry = ([1, 1], [1, count], [1, count], False, [0, 0], 1, [False, True, False])
     g, x = interleaved(g), interleaved(x)
     return torch.ops.aten.convolution_backward(g, x, weight, None, *geometry)[1]

@@ -1,7 +1,6 @@
 """A ConvNet's first block as one kernel, so that its largest activation never reaches memory."""
 
-import itertools
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +8,34 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from fredlib.networks.fast import fused, native
-from fredlib.networks.fast.convolution import GRAPH_ONLY, asked_for, convolve
+from fredlib.networks.fast.convolution import convolve
+from fredlib.networks.fast.needs import Needs, current_needs
+
+#: The positions in one cell of the pooling.
+AREA = 4
+
+
+class _Forward(NamedTuple):
+    """What a forward pass leaves for the derivatives. `x` is padded."""
+
+    x: Tensor
+    weight: Tensor
+    scale: Tensor
+    shift: Tensor
+    moments: Tensor
+
+
+class _Wanted(NamedTuple):
+    """Which of the two costly gradients the kernel computes."""
+
+    x: bool
+    weight: bool
+
+    @classmethod
+    def by(cls, ctx: Any) -> "_Wanted":
+        needs: Needs = ctx.needs
+        x_is_learnt, weight_is_learnt = ctx.needs_input_grad[:2]
+        return cls(x_is_learnt and needs.examples, weight_is_learnt and needs.weights)
 
 
 def applies(x: Tensor) -> bool:
@@ -26,24 +52,55 @@ def first_block(
     return _Stem.apply(padded, weight, scale, shift, torch.bfloat16 if half else torch.float32)
 
 
-def _run(order: int, x: Tensor, weight: Tensor, *arrays: Tensor | None) -> None:
-    """Run derivative `order` on `arrays`, which `block.cpp` numbers from 1, less the filters."""
-    filters, (height, width) = weight.movedim(0, -1).contiguous(), (n - 2 for n in x.shape[2:])
-    window, y = fused.window((height, width), 2, x.device), cast(Tensor, arrays[3])
-    sizes = (len(x), len(window), len(weight), y.shape[1] * y.shape[2], 4, True)
-    every = (x, *arrays[:6], filters, *arrays[6:])
-    native.call("stem", sizes, window, every, order, y.element_size(), x.shape[1], width)
+def _run(
+    order: int,
+    forward: _Forward,
+    pooled: Tensor,
+    for_x: Tensor | None = None,
+    sums: Tensor | None = None,
+    for_filters: Tensor | None = None,
+    second_order: tuple[Tensor, ...] = (),
+) -> None:
+    """Run derivative `order`. `pooled` takes the output at order 0, and is its gradient after."""
+    x, weight, scale, shift, moments = forward
+    filters = weight.movedim(0, -1).contiguous()
+    height, width = (side - 2 for side in x.shape[2:])
+    window = fused.window((height, width), 2, x.device)
+    cells = pooled.shape[1] * pooled.shape[2]
+    sizes = (len(x), len(window), len(weight), cells, AREA, True)
+    # `block.cpp` reads the arrays in this order.
+    arrays = (x, scale, shift, moments, pooled, for_x, sums, filters, for_filters, *second_order)
+    native.call("stem", sizes, window, arrays, order, pooled.element_size(), x.shape[1], width)
 
 
-def _gradients(order: int, wanted: list[bool], *given: Tensor) -> tuple[Tensor | None, ...]:
-    """Those for x, weight, scale and shift. `given` adds the moments, dy and order 2's arrays."""
-    x, weight, scale, shift, moments, dy, *more = given
-    for_x, sums = torch.zeros_like(x) if wanted[0] else None, torch.zeros_like(moments)
-    for_filters = x.new_zeros(x.shape[1], 3, 3, len(weight)) if wanted[1] else None
-    if wanted[0] or not GRAPH_ONLY.get():
-        _run(order, x, weight, scale, shift, moments, dy, for_x, sums, for_filters, *more)
-    for_norm = sums.sum(0).view(-1, 2, native.LANES).transpose(0, 1).flatten(1)
-    return for_x, None if for_filters is None else for_filters.movedim(-1, 0), *for_norm
+def _gradients(
+    forward: _Forward,
+    dy: Tensor,
+    wanted: _Wanted,
+    needs: Needs,
+    second_order: tuple[Tensor, ...] = (),
+) -> tuple[Tensor | None, Tensor | None, Tensor, Tensor]:
+    """The gradients for x, weight, scale and shift, of the block or else of its gradient."""
+    x = forward.x
+    for_x = torch.zeros_like(x) if wanted.x else None
+    for_filters = x.new_zeros(x.shape[1], 3, 3, len(forward.weight)) if wanted.weight else None
+    sums = torch.zeros_like(forward.moments)
+    if wanted.x or needs.weight_values:
+        _run(2 if second_order else 1, forward, dy, for_x, sums, for_filters, second_order)
+    # The kernel keeps each group of lanes' two sums side by side.
+    for_scale, for_shift = sums.sum(0).view(-1, 2, native.LANES).transpose(0, 1).flatten(1)
+    for_weight = None if for_filters is None else for_filters.movedim(-1, 0)
+    return for_x, for_weight, for_scale, for_shift
+
+
+def _gradients_by_parts(ctx: Any, forward: _Forward, dy: Tensor) -> list[Tensor | None]:
+    """The same by separate layers. Only they can differentiate the gradient for x again."""
+    inputs = forward[:4]
+    is_learnt = ctx.needs_input_grad[:4]
+    y = fused.norm_relu_pool(convolve(forward.x, forward.weight, 0), forward.scale, forward.shift)
+    learnt = [tensor for tensor, learns in zip(inputs, is_learnt, strict=True) if learns]
+    found = iter(torch.autograd.grad(y, learnt, dy.float(), create_graph=True))
+    return [next(found) if learns else None for learns in is_learnt]
 
 
 class _Stem(torch.autograd.Function):
@@ -53,35 +110,47 @@ class _Stem(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, weight: Tensor, scale: Tensor, shift: Tensor, dtype: torch.dtype
     ) -> Tensor:
+        # The kernel reads raw memory, so a wrong type or shape must never reach it.
         assert {weight.dtype, scale.dtype} == {torch.float32} and weight.shape[1] == x.shape[1]
         moments = scale.new_empty(len(x), 2 * len(scale))
-        y = x.new_empty(len(x), *(n // 2 - 1 for n in x.shape[2:]), len(scale), dtype=dtype)
-        _run(0, x, weight, scale, shift, moments, y, None, None)
+        pooled_sides = [(side - 2) // 2 for side in x.shape[2:]]
+        y = x.new_empty(len(x), *pooled_sides, len(scale), dtype=dtype)
+        _run(0, _Forward(x, weight, scale, shift, moments), y)
+        ctx.needs = current_needs()
         ctx.save_for_backward(x, weight, scale, shift, moments)
         return y.movedim(-1, 1)
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        saved, wanted = ctx.saved_tensors, asked_for(ctx)
-        if torch.is_grad_enabled() and wanted[0]:  # only the parts differentiate x's gradient
-            y = fused.norm_relu_pool(convolve(saved[0], saved[1], 0), *saved[2:4])
-            asked = list(itertools.compress(saved, wanted))
-            found = iter(torch.autograd.grad(y, asked, dy.float(), create_graph=True))
-            return *(next(found) if each else None for each in wanted), None
-        return *_StemGradient.apply(*saved, dy.movedim(1, -1).contiguous(), wanted), None
+        forward = _Forward(*ctx.saved_tensors)
+        wanted = _Wanted.by(ctx)
+        if torch.is_grad_enabled() and wanted.x:
+            return *_gradients_by_parts(ctx, forward, dy), None
+        dy = dy.movedim(1, -1).contiguous()
+        return *_StemGradient.apply(*forward, dy, wanted, ctx.needs), None
 
 
 class _StemGradient(torch.autograd.Function):
+    """Its arguments are those of a `_Forward`, and then dy, a `_Wanted` and the `Needs`."""
+
     @staticmethod
-    def forward(ctx: Any, *given: Any) -> tuple[Tensor | None, ...]:
-        ctx.save_for_backward(*given[:-1])
-        return _gradients(1, given[-1], *given[:-1])
+    def forward(ctx: Any, *arguments: Any) -> tuple[Tensor | None, ...]:
+        *forward, dy, wanted, ctx.needs = arguments
+        ctx.save_for_backward(*forward, dy)
+        return _gradients(_Forward(*forward), dy, wanted, ctx.needs)
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, _: None, v: Tensor | None, *for_norm: Tensor) -> tuple[Any, ...]:
-        saved, for_dy = ctx.saved_tensors, torch.empty_like(ctx.saved_tensors[-1])
-        v = torch.zeros_like(saved[1]) if v is None else v
-        cotangents = torch.cat([v.flatten(1).T, torch.stack(for_norm)])
-        found = _gradients(2, asked_for(ctx), *saved, for_dy, cotangents)
-        return *found[:3], None, None, for_dy, None
+    def backward(
+        ctx: Any, _: None, by_weight: Tensor | None, by_scale: Tensor, by_shift: Tensor
+    ) -> tuple[Any, ...]:
+        *saved, dy = ctx.saved_tensors
+        forward = _Forward(*saved)
+        if by_weight is None:
+            by_weight = torch.zeros_like(forward.weight)
+        cotangents = torch.cat([by_weight.flatten(1).T, by_scale[None], by_shift[None]])
+        for_dy = torch.empty_like(dy)
+        for_x, for_weight, for_scale, _unused = _gradients(
+            forward, dy, _Wanted.by(ctx), ctx.needs, (for_dy, cotangents)
+        )
+        return for_x, for_weight, for_scale, None, None, for_dy, None, None

@@ -7,22 +7,27 @@ with 5 x 5 filters, and 81 with stride 2. `toom_cook.h` holds A, B and G. Roundi
 """
 
 import ctypes
+import math
 
 import torch
 from torch import Tensor
 
 from fredlib.networks.fast import native
 
+#: The kernel takes channels in groups of this many.
 PANEL = 32
 #: With fewer tiles in a call, transforming the filters costs more than it saves.
 FEWEST_TILES = 32
+#: The tasks, as `winograd.cpp` numbers them.
+_OUTPUT, _INPUT_GRADIENT, _WEIGHT_GRADIENT = range(3)
 
 
 def applies(x: Tensor, weight: Tensor, padding: int, stride: int = 1) -> bool:
     """Whether the kernel takes this convolution, and is the quicker way."""
     if not (x.is_cpu and x.dtype == weight.dtype == torch.float32 and x.dim() == 4):
         return False
-    (count, _, height, width), (outputs, inputs, *sides) = x.shape, weight.shape
+    count, _, height, width = x.shape
+    outputs, inputs, *sides = weight.shape
     return (
         (padding, stride, sides) in ((1, 1, [3, 3]), (2, 1, [5, 5]), (1, 2, [3, 3]))
         and inputs % PANEL == outputs % PANEL == 0
@@ -33,8 +38,9 @@ def applies(x: Tensor, weight: Tensor, padding: int, stride: int = 1) -> bool:
 
 def output(x: Tensor, weight: Tensor, stride: int = 1, coarse: bool = False) -> Tensor:
     """(N, C, H, W), (F, C, K, K) -> (N, F, H / stride, W / stride), rounded up; channels last."""
-    y = x.new_empty(len(x), *(-(-side // stride) for side in x.shape[2:]), len(weight))
-    return _run(x, weight.contiguous(), y, 0, coarse)
+    sides = [math.ceil(side / stride) for side in x.shape[2:]]
+    y = x.new_empty(len(x), *sides, len(weight))
+    return _run(x, weight.contiguous(), y, _OUTPUT, coarse)
 
 
 def input_gradient(
@@ -42,13 +48,13 @@ def input_gradient(
 ) -> Tensor:
     """The gradient of <g, output(x, weight)> for x, whose `sides` are g's unless given."""
     for_x = g.new_empty(len(g), *(sides or g.shape[2:]), weight.shape[1])
-    return _run(g, weight.contiguous(), for_x, 1, coarse)
+    return _run(g, weight.contiguous(), for_x, _INPUT_GRADIENT, coarse)
 
 
 def weight_gradient(g: Tensor, x: Tensor, side: int = 3, coarse: bool = False) -> Tensor:
     """The gradient of <g, output(x, weight)> for a weight of this `side`."""
     filters = x.new_empty(g.shape[1], x.shape[1], side, side)
-    _run(x, filters, g.movedim(1, -1).contiguous(), 2, coarse)
+    _run(x, filters, g.movedim(1, -1).contiguous(), _WEIGHT_GRADIENT, coarse)
     return filters
 
 
@@ -56,7 +62,7 @@ def _points(x: Tensor, y: Tensor, side: int, coarse: bool) -> int:
     """The square root of the number of products, by which the kernel knows its schemes."""
     if side == 5:
         return 8
-    if x.shape[1:3] != y.shape[1:3]:
+    if x.shape[1:3] != y.shape[1:3]:  # a stride of 2
         return 9
     count, height, width, _ = x.shape
     fits = height % 8 == width % 8 == 0 and count * height * width >= 2 * FEWEST_TILES * 8 * 8
@@ -64,7 +70,8 @@ def _points(x: Tensor, y: Tensor, side: int, coarse: bool) -> int:
 
 
 def _run(x: Tensor, filters: Tensor, y: Tensor, task: int, coarse: bool) -> Tensor:
-    kernel, x = native.library(), x.movedim(1, -1).contiguous()
+    kernel = native.library()
+    x = x.movedim(1, -1).contiguous()
     # The kernel reads raw memory, so a wrong type or shape must never reach it.
     assert kernel is not None and len(x) == len(y) and y.dtype == torch.float32
     assert len(filters) * filters.shape[1] == x.shape[3] * y.shape[3]

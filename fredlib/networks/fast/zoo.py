@@ -19,6 +19,7 @@ class FastZoo(FastNetwork):
     def __init__(self, module: nn.Module, chunk: int, half: bool) -> None:
         super().__init__(module, torch.device("cpu"), chunk, half)
         self._names = {layer: name for name, layer in self.module.named_modules()}
+        self._first_convolution = next(each for each in self._names if isinstance(each, nn.Conv2d))
 
     def run_features(self, weights: Weights, x: Tensor) -> Tensor:
         """Features (N, F) of one chunk."""
@@ -35,46 +36,58 @@ class FastZoo(FastNetwork):
         return count if is_whole else super()._chunk_size(count)
 
     def _stages(self, weights: Weights, x: Tensor) -> list[Tensor]:
-        hidden, stages = self._operand(x), list[Tensor]()
-        for part in list(self.module.children())[:-1]:  # all but the head
+        stages: list[Tensor] = []
+        *body, _head = self.module.children()
+        hidden = self._operand(x)
+        for part in body:
             hidden = self._run(part, weights, hidden, stages)
         hidden = hidden.to(x.dtype)
-        return [
-            *stages,
-            hidden.mean((2, 3)) if type(self.module) is ResNet18 else hidden.flatten(1),
-        ]
+        features = hidden.mean((2, 3)) if type(self.module) is ResNet18 else hidden.flatten(1)
+        return [*stages, features]
 
     def _run(self, layer: nn.Module, weights: Weights, x: Tensor, stages: list[Tensor]) -> Tensor:
+        """The layer's output. That of each `nn.ReLU` within it is added to `stages`."""
         if isinstance(layer, Residual):
-            inner = self._unit(
-                layer.second, weights, self._unit(layer.first, weights, x, True), False
-            )
-            shortcut = self._unit(layer.shortcut, weights, x, False) if layer.shortcut else x
+            inner = self._unit(layer.first, weights, x, relu=True)
+            inner = self._unit(layer.second, weights, inner, relu=False)
+            shortcut = self._unit(layer.shortcut, weights, x, relu=False) if layer.shortcut else x
             return (inner + shortcut).relu_()
         if not isinstance(layer, nn.Sequential):
             return layer(x)  # pooling, which has no weights
-        rest = list(layer)
-        while rest:
-            relus = [number for number, each in enumerate(rest) if isinstance(each, nn.ReLU)]
-            if relus:
-                x, rest = self._unit(rest[: relus[0]], weights, x, True), rest[relus[0] + 1 :]
+        unit: list[nn.Module] = []  # the layers since the last ReLU
+        for inner_layer in layer:
+            if isinstance(inner_layer, nn.ReLU):
+                x = self._unit(unit, weights, x, relu=True)
                 stages.append(x)
+                unit = []
             else:
-                x = self._run(rest.pop(0), weights, x, stages)
+                unit.append(inner_layer)
+        for inner_layer in unit:
+            x = self._run(inner_layer, weights, x, stages)
         return x
 
     def _unit(self, layers: Iterable[nn.Module], weights: Weights, x: Tensor, relu: bool) -> Tensor:
         """A convolution, perhaps its norm, and perhaps a ReLU."""
-        flat = [each for layer in layers for each in layer.modules() if not list(each.children())]
-        convolution, names = flat[0], [self._names[each] for each in flat]
+        leaves = [each for layer in layers for each in layer.modules() if not list(each.children())]
+        convolution, *norms = leaves
         assert isinstance(convolution, nn.Conv2d)
-        filters, padding = self._filters(weights[f"{names[0]}.weight"]), int(convolution.padding[0])
-        z = convolve(x, filters, padding, convolution.stride[0], coarse=True)
-        scale, shift = weights[f"{names[-1]}.weight"], weights[f"{names[-1]}.bias"]
-        if len(flat) == 1:
-            z = z + shift.to(z.dtype)[:, None, None]
-        elif len(scale) % native.LANES == 0:
-            return fused.norm(z, scale, shift, relu)
-        else:
+        z = convolve(
+            x,
+            self._filters(self._own(convolution, "weight", weights)),
+            int(convolution.padding[0]),
+            convolution.stride[0],
+            coarse=True,
+            is_first=convolution is self._first_convolution,
+        )
+        if norms:
+            scale = self._own(norms[0], "weight", weights)
+            shift = self._own(norms[0], "bias", weights)
+            if len(scale) % native.LANES == 0:
+                return fused.norm(z, scale, shift, relu)
             z = F.group_norm(z.to(scale.dtype), len(scale), scale, shift).to(z.dtype)
+        else:
+            z = z + self._own(convolution, "bias", weights).to(z.dtype)[:, None, None]
         return z.relu_() if relu else z
+
+    def _own(self, layer: nn.Module, parameter: str, weights: Weights) -> Tensor:
+        return weights[f"{self._names[layer]}.{parameter}"]

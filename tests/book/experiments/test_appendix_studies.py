@@ -8,7 +8,6 @@ from fredbook.datasets import planted
 from fredbook.experiments import (
     Distillation,
     EightBitPixels,
-    EngineGap,
     GradientSpectrum,
     Records,
     Robustness,
@@ -22,7 +21,6 @@ from fredbook.experiments import (
 from fredbook.experiments.controls import read_webp_sheet, webp_sheet
 from fredlib.data.named import shifted
 from fredlib.evaluation import Protocol, score_on, trained_network
-from fredlib.losses import gp
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.hardware import Hardware
 
@@ -47,25 +45,13 @@ def test_a_gradients_spectrum_is_scipys(posed):
     options = {"parameterization": "pixels", "loss": "dm", "steps": 1, "width": 32}
     found = Records()(GradientSpectrum(Distillation(SAMPLE, **options)))
     loop = fredlib.distillation.start_loop(*posed(fredlib.load_dataset(SAMPLE), "fast", **options))
-    loop.step(1)
-    energy = dctn(loop.learnt["pixels"].grad.view(10, 28, 28), axes=(1, 2), norm="ortho") ** 2
+    (gradient,) = torch.autograd.grad(
+        loop.loss(*loop.parameterization.decode(), 0), loop.learnt["pixels"]
+    )
+    energy = dctn(gradient.view(10, 28, 28), axes=(1, 2), norm="ortho") ** 2
     ranked = np.sort(energy.reshape(10, -1))
     assert found["dct"] == pytest.approx([np.mean(ranked[:, -49:].sum(1) / ranked.sum(1))], 1e-4)
     assert spectra_of(found)["dct"].numpy() == pytest.approx(energy.sum(0) / energy.sum(), 1e-3)
-
-
-def test_an_engine_gap_measures_what_the_fast_engine_does_to_the_gradient(monkeypatch):
-    def steeper(own, theirs, labels, steps, half, may_sketch):
-        logits = exact(own, theirs, labels, steps, half)
-        return logits + 0.25 * may_sketch * (logits - logits.detach())
-
-    options = {"parameterization": "pixels", "loss": "compact", "centres": 0, "real_batch": 20}
-    study = EngineGap(Distillation(SAMPLE, steps=1, width=8, teacher_steps=2, **options))
-    exact = gp.softmax_logits
-    monkeypatch.setattr(gp, "softmax_logits", steeper)
-    monkeypatch.setattr(Hardware, "uses_bfloat16", lambda _: False)
-    assert Records()(study)["gaps"] == pytest.approx([0.25] * 4, abs=1e-3)
-    assert from_spec(study.spec()).name() == study.name()
 
 
 def test_eight_bit_pixels_move_by_half_a_level_at_most():

@@ -32,7 +32,7 @@ def epochs(monkeypatch):
     trained, epoch = [], training.Trainer.epoch
 
     def counted(self, *arguments):
-        trained.append(arguments[-1])
+        trained.append(arguments[1])
         if len(trained) == 9:
             raise KeyboardInterrupt
         epoch(self, *arguments)

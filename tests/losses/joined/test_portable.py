@@ -5,7 +5,8 @@ from torch import nn
 import fredlib
 from fredlib import testing
 from fredlib.distillation.plan import Plan
-from fredlib.losses import portable
+from fredlib.losses.joined import Portable
+from fredlib.losses.joined.kernels import look_with_moments
 from fredlib.networks import Architecture
 from fredlib.runtime.hardware import Hardware
 
@@ -19,14 +20,8 @@ def test_it_is_the_default_and_frequency_options_still_store_frequencies():
     assert (old.parameterization, old.steps) == ("frequency", 1000)
 
 
-def test_a_checkpoint_of_the_earlier_default_resumes_under_its_own_loss(toy, tmp_path):
-    options = {"steps": 1, "checkpoint": tmp_path / "run", "width": 8}
-    began = fredlib.distill(toy(), loss="gp", **options)
-    assert fredlib.distill(toy(), **options).to_bytes() == began.to_bytes()
-
-
 def test_it_keeps_the_contract_through_every_turn(monkeypatch):
-    monkeypatch.setattr(testing, "STEPS", 2 * len(portable.TURNS) + 1)
+    monkeypatch.setattr(testing, "STEPS", 2 * len(Portable.ROUND) + 1)
     testing.check_loss("portable", lifetime=2, real_batch=12, fit_steps=2)
 
 
@@ -41,7 +36,7 @@ def test_its_moments_are_those_that_batchnorm_would_keep():
     norms = [each for each in network.module.modules() if isinstance(each, nn.BatchNorm2d)]
     for norm in norms:
         norm.momentum = 1.0
-    _, moments = portable._look(network, network.initial_weights(0), torch.randn(200, 1, 8, 8))
+    _, moments = look_with_moments(network, network.initial_weights(0), torch.randn(200, 1, 8, 8))
     for norm, (mean, variance) in zip(norms, moments, strict=True):
         torch.testing.assert_close(mean, norm.running_mean, atol=1e-5, rtol=1e-4)
         torch.testing.assert_close(variance, norm.running_var, atol=1e-4, rtol=1e-3)
@@ -55,7 +50,7 @@ def test_each_term_grows_when_the_set_leaves_the_real_data(posed, term):
             weights = {"statistics": 0, "centres": 0, term: weight}
             plan, problem = posed(fredlib.load_dataset("digits"), augment="none", **weights)
             x, y = problem.balanced_batch(20, 99)
-            values.append(portable.Portable(plan.loss, problem, 1)(shift(x), y, 2))
+            values.append(Portable(plan.loss, problem, 1)(shift(x), y, 2))
         return (values[1] - values[0]).item()
 
     wrong = {"statistics": lambda x: 2 * x + 1, "centres": lambda x: x.roll(20, 0)}[term]

@@ -6,9 +6,9 @@ from torch import nn
 import fredlib
 from fredlib import testing
 from fredlib.distillation.plan import Plan
-from fredlib.losses import compact
-from fredlib.losses.gp import centre_gap
+from fredlib.losses.joined import Compact, terms
 from fredlib.networks import Architecture, ConvNet
+from fredlib.networks.training import Trainer
 from fredlib.runtime.hardware import Hardware
 
 SMALL = {"loss": "compact", "width": 8, "real_batch": 24, "fit_steps": 3, "teacher_steps": 2}
@@ -19,9 +19,19 @@ def loss_on_digits(posed):
     def make(**options):
         options = SMALL | {"augment": "none", "width": 16, "teacher_steps": 100} | options
         plan, problem = posed(fredlib.load_dataset("digits"), **options)
-        return compact.Compact(plan.loss, problem, 1)
+        return Compact(plan.loss, problem, 1)
 
     return make
+
+
+def blend_at(loss, step):
+    kernel = loss.turns[0].kernel
+    return kernel.weights(loss.fresh_state(step) | loss.state, loss.draw(step, 10).kernel)
+
+
+def centre_gap(own, theirs, classes, count):
+    synthetic, real = terms.View(own, classes, []), terms.View(theirs, None, [])
+    return terms.centres(terms.Views(synthetic, real, torch.arange(count), None, None))
 
 
 def test_a_size_is_enough_and_frequency_options_still_store_frequencies(toy):
@@ -50,25 +60,26 @@ def test_it_takes_tables_signals_volumes_and_thin_images(toy, shape):
 def test_the_head_gives_a_users_networks_own_logits(loss_on_digits, bias):
     own = nn.Sequential(nn.Flatten(), nn.Linear(64, 9), nn.ReLU(), nn.Linear(9, 10, bias=bias))
     loss = loss_on_digits(network=own, width=None)
-    weights, x = loss._blend(0), torch.randn(5, 1, 8, 8)
-    logits = F.linear(loss.network.features(weights, x), *loss._head(weights))
-    torch.testing.assert_close(logits, loss.network.logits(weights, x))
+    weights, x, kernel = blend_at(loss, 0), torch.randn(5, 1, 8, 8), loss.turns[0].kernel
+    logits = kernel.head(weights, kernel.network.features(weights, x))
+    torch.testing.assert_close(logits, kernel.network.logits(weights, x))
 
 
 def test_the_teacher_learns_and_the_blends_run_from_chance_to_it(loss_on_digits):
     loss, test = loss_on_digits(), fredlib.load_dataset("digits").test
     x = loss.problem.normalisation(test.x)
-    blends = [loss._blend(step) for step in range(30)]
+    kernel = loss.turns[0].kernel
+    blends = [blend_at(loss, step) for step in range(30)]
     teacher, *scores = (
-        (loss.network.logits(weights, x).argmax(1) == test.y).float().mean()
-        for weights in (loss.state["teacher"], *blends)
+        (kernel.network.logits(weights, x).argmax(1) == test.y).float().mean()
+        for weights in (kernel.teacher, *blends)
     )
     assert teacher > 0.8 and min(scores) < 0.3 and max(scores) > 0.75
 
 
 def test_a_resumed_or_timed_run_trains_its_teacher_once(toy, monkeypatch, tmp_path):
-    updates, adam_step = [], compact.adam_step
-    monkeypatch.setattr(compact, "adam_step", lambda *args: updates.append(adam_step(*args)))
+    updates, take = [], Trainer.take
+    monkeypatch.setattr(Trainer, "take", lambda *args: updates.append(take(*args)))
     for _ in range(2):
         fredlib.distill(toy(), minutes=0.005, checkpoint=tmp_path / "run", **SMALL)
     assert len(updates) == SMALL["teacher_steps"]
@@ -78,8 +89,8 @@ def test_the_added_terms_are_those_of_the_blend_in_stock_layers(loss_on_digits):
     bare, full = loss_on_digits(centres=0, confidence=0), loss_on_digits(centres=2, confidence=3)
     (x, y), real = bare.problem.balanced_batch(4, 99), bare.problem.balanced_batch(2, 0)[0]
     stock = ConvNet((1, 8, 8), 10, 16)
-    nn.utils.vector_to_parameters(full._blend(0), stock.parameters())
-    gap = centre_gap(stock.blocks(x).flatten(1), stock.blocks(real).flatten(1), F.one_hot(y))
+    nn.utils.vector_to_parameters(blend_at(full, 0), stock.parameters())
+    gap = centre_gap(stock.blocks(x).flatten(1), stock.blocks(real).flatten(1), y, 10)
     wanted = 2 * gap + 3 * F.cross_entropy(stock(x), y)
     assert (full(x, y, 0) - bare(x, y, 0)).item() == pytest.approx(wanted.item(), rel=1e-3)
 
@@ -93,7 +104,7 @@ def test_the_centre_gap_is_its_formula_when_a_class_is_missing(seed):
         own[classes == c].mean(0) - theirs[5 * c : 5 * c + 5].mean(0) for c in classes.unique()
     ]
     wanted = torch.stack(apart).square().sum() / 24 / theirs.var(0, correction=0).mean()
-    torch.testing.assert_close(centre_gap(own, theirs, F.one_hot(classes, 4).float()), wanted)
+    torch.testing.assert_close(centre_gap(own, theirs, classes, 4), wanted)
 
 
 @pytest.mark.parametrize("widths", [(32, 128), (32, 40)], ids=str)

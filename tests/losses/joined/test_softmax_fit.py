@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fredlib
-from fredlib.losses import gp
-from fredlib.losses.softmax_fit import FIT_RATE, softmax_logits
+from fredlib.losses.joined.softmax_fit import FIT_RATE, softmax_logits
 from fredlib.runtime.randomness import stream
 
 
@@ -44,47 +43,13 @@ def test_bfloat16_factors_are_close():
         assert (found - exact).norm() < 0.15 * exact.norm()
 
 
-def clustered(classes, steps, may_sketch):
-    """Logits and gradient for features in classes, whose spectrum falls as a ConvNet's does."""
-    generator, y = stream("clustered"), torch.arange(2100) % classes
-    centres, noise = (torch.randn(n, 1040, generator=generator) for n in (classes, len(y)))
-    own = ((centres[y] + 2 * noise) * torch.arange(1, 1041) ** -0.7).requires_grad_()
-    logits = softmax_logits(
-        own, own[:200].detach(), F.one_hot(y) - 1 / classes, steps, False, may_sketch
-    )
-    return logits.detach(), *torch.autograd.grad(F.cross_entropy(logits, y[:200]), own)
-
-
-def test_a_sketch_is_close_to_the_exact_fit():
-    for found, exact in zip(clustered(100, 50, True), clustered(100, 50, False), strict=True):
-        assert 1e-4 * exact.norm() < (found - exact).norm() < 0.05 * exact.norm()
-
-
-@pytest.mark.parametrize(("classes", "steps"), [(10, 5), (100, 51), (110, 5)])
-def test_few_classes_many_steps_or_few_features_are_never_sketched(classes, steps):
-    assert all(map(torch.equal, clustered(classes, steps, True), clustered(classes, steps, False)))
-
-
-@pytest.mark.parametrize("engine", ["fast", "float32", "plain"])
-def test_only_the_fast_engine_may_sketch(toy, monkeypatch, engine):
-    allowed = []
-
-    def watched(*arguments):
-        allowed.append(arguments[-1])
-        return softmax_logits(*arguments)
-
-    monkeypatch.setattr(gp, "softmax_logits", watched)
-    fredlib.distill(toy(), "pixels", "gp", steps=1, width=32, depth=1, engine=engine, device="cpu")
-    assert allowed == [engine == "fast"]
-
-
 @pytest.mark.parametrize(
     ("classes", "options", "moved"), [(30, {"class_batch": 20}, 20), (210, {}, 100)]
 )
 def test_a_step_takes_a_batch_of_classes(toy, classes, options, moved):
     data = toy(sizes=[2] * classes)
     start, after = (
-        fredlib.distill(data, "pixels", steps=n, width=32, depth=1, **options).decode()[0]
+        fredlib.distill(data, "pixels", "gp", steps=n, width=32, depth=1, **options).decode()[0]
         for n in (0, 1)
     )
     assert int((start != after).flatten(1).any(1).sum()) == moved

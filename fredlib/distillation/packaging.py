@@ -1,0 +1,45 @@
+"""A run's set as it stands, with all that its file says about it."""
+
+import torch
+
+from fredlib.data import Dataset, is_named, overlap
+from fredlib.distillation.loop import Loop
+from fredlib.distillation.plan import Plan
+from fredlib.distilled import Distilled
+from fredlib.distilled.merging import training_marks
+from fredlib.networks.training import LR
+from fredlib.parameterizations.pixels import Pixels
+from fredlib.runtime.settings import Json
+
+
+def package(plan: Plan, data: Dataset, loop: Loop, notes: Json | None = None) -> Distilled:
+    """The set as it stands, with `notes` among its settings. The loop can go on afterwards."""
+    with torch.no_grad():
+        final = loop.parameterization.finish()
+        examples, fit = loop.loss.conclude(*final.decode())
+    if examples is not None:
+        final = Pixels(final.settings, final.layout, {"pixels": examples[None]})
+    on_host = {name: tensor.detach().cpu().clone() for name, tensor in final.stored.items()}
+    problem = loop.loss.problem
+    recipe = plan.architecture.as_json() | {"augment": str(problem.augment), "lr": LR}
+    return Distilled(
+        parameterization=type(final)(final.settings, final.layout, on_host),
+        classes=data.classes,
+        normalisation=problem.normalisation.to(torch.device("cpu")),
+        recipe=recipe | loop.loss.recipe(),
+        settings=_settings(plan, data, loop, notes or {}),
+        losses=list(loop.losses),
+        fit=fit,
+    )
+
+
+def _settings(plan: Plan, data: Dataset, loop: Loop, notes: Json) -> Json:
+    """The plan, with what the run has worked out."""
+    settings = {"data": data.name} | plan.as_json() | loop.parameterization.settings.as_json()
+    settings |= data.schema.as_json()
+    if data.held_out:  # by this, `evaluate` knows the source again, and finds its held-out part
+        settings["train_checksum"] = data.held_out
+    if data.held_out or (data.inferred and not is_named(data.name)):  # and notices a changed copy
+        settings["train_signature"] = overlap.signature(data.train)
+    settings |= notes | training_marks([settings, notes])
+    return settings | {"steps": loop.done, "lr": loop.lr}

@@ -1,0 +1,105 @@
+"""Kernel logistic regression by a fixed number of steps, with its derivative written out.
+
+With S = η K, and from zero:    p_t = softmax(S w_t)    v = 0.9 v + Y - p_t    w_(t+1) = w_t + v
+
+With λ the gradient for w_(t+1), the walk back is
+
+    μ = λ + 0.9 μ      δ_t = p_t ⊙ (μ - Σ_classes p_t μ)      λ -= S δ_t      dS = -Σ_t δ_t w_tᵀ
+
+so dS is one matrix product, where autograd would add up a matrix for every step. If S is given by
+features, as S = Ψ Ψᵀ, then dΨ = -Σ_t δ_t (Ψᵀ w_t)ᵀ + w_t (Ψᵀ δ_t)ᵀ.
+
+In the code, classes run down the rows, (classes, m), where a softmax over a few is quickest.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+FIT_RATE = 6.0
+MOMENTUM = 0.9
+
+
+def softmax_weights(kernel: Tensor, labels: Tensor, steps: int) -> Tensor:
+    """Weights a = η w, (m, classes), after `steps` of descent on the cross-entropy of Ka.
+
+    η is `FIT_RATE` / |K|. `labels` are Y less 1 / classes.
+    """
+    rate = _rate(kernel, kernel.diagonal().mean())
+    return rate * _Fit.apply(rate * kernel, labels, steps, None)
+
+
+def softmax_logits(own: Tensor, theirs: Tensor, labels: Tensor, steps: int, half: bool) -> Tensor:
+    """K_rs a, for features of the set (m, F) and of real examples (N, F).
+
+    If the examples outnumber twice the features, K is never formed, and with `half` the walk
+    back and |K| multiply in bfloat16.
+    """
+    if len(own) <= 2 * own.shape[1]:
+        weights = softmax_weights(own @ own.T, labels, steps)
+    else:
+        rough = own.detach().bfloat16() if half else own.detach()
+        rate = _rate(rough.T @ rough, own.square().sum(0).mean())  # the same trace and norm as K's
+        weights = rate * _Fit.apply(rate.sqrt() * own, labels, steps, rough.dtype)
+    return theirs @ (own.T @ weights)
+
+
+def _rate(gram: Tensor, size: Tensor) -> Tensor:
+    """η. Its gradient sees `size`, the mean of `gram`'s diagonal, but not the kernel's shape."""
+    return FIT_RATE / (size * (gram.to(size) / size).detach().norm())
+
+
+class _Fit(torch.autograd.Function):
+    """The last w. `matrix` is S, or given a `factor_type` for the walk back, Ψ."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, matrix: Tensor, labels: Tensor, steps: int, factor_type: torch.dtype | None
+    ) -> Tensor:
+        ctx.factored = factor_type is not None
+        if ctx.factored and matrix.is_cpu:
+            matrix = matrix.T.contiguous().T  # a CPU multiplies fastest with Ψ stored by columns
+        ctx.matrix = matrix.to(factor_type or matrix.dtype)
+        ctx.visited = []
+
+        targets = (labels.T.to(matrix.dtype) + 1 / labels.shape[1]).contiguous()
+        w = torch.zeros_like(targets)
+        velocity = torch.zeros_like(targets)
+        for _ in range(steps):
+            w_matrix = _times(w, matrix, ctx.factored)
+            logits = w_matrix @ matrix.T if ctx.factored else w_matrix
+            chances = logits.softmax(0)
+            ctx.visited.append((chances, w.to(ctx.matrix), w_matrix.to(ctx.matrix)))
+            velocity = (targets - chances).add_(velocity, alpha=MOMENTUM)
+            w = w + velocity
+        return w.T
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, cotangent: Tensor) -> tuple[Tensor | None, ...]:
+        for_w = cotangent.T.clone(memory_format=torch.contiguous_format)
+        mu = torch.zeros_like(for_w)
+        left, right = [], []  # the gradient for the matrix is -Σ leftᵀ right
+        for chances, w, w_matrix in reversed(ctx.visited):
+            mu = for_w.add(mu, alpha=MOMENTUM)
+            delta = torch.ops.aten._softmax_backward_data(mu, chances, 0, mu.dtype).to(ctx.matrix)
+            delta_matrix = _times(delta, ctx.matrix, ctx.factored)
+            if ctx.factored:
+                for_w -= delta_matrix @ ctx.matrix.T
+                left += [delta, w]
+                right += [w_matrix, delta_matrix]
+            else:
+                for_w -= delta_matrix
+                left.append(delta)
+                right.append(w)
+        for_matrix = -(torch.cat(left).T @ torch.cat(right))
+        return for_matrix.to(cotangent.dtype), None, None, None
+
+
+def _times(rows: Tensor, matrix: Tensor, factored: bool) -> Tensor:
+    """`rows @ matrix`, in the order that suits how the matrix is stored."""
+    if factored and rows.is_cpu:
+        return (matrix.T @ rows.T).T.contiguous()
+    return rows @ matrix
