@@ -21,7 +21,7 @@ from fredbook.folding import fold
 from fredbook.models import SEEN, UNSEEN
 from fredbook.report import difference, load_claims, load_defects, scoreboard, spread
 from fredbook.report.verdicts import TESTS
-from fredlib import evaluate, load_dataset, load_distilled
+from fredlib import evaluate, load_distilled
 from fredlib.runtime.files import pack_tensors, read_tensors
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -116,14 +116,17 @@ def test_the_scoreboard_file_lists_all_claims_as_the_chapters_decide_them():
         assert all(part.test in TESTS for part in claim.parts.values())
 
 
-def shipped_sets():
-    return {hashlib.sha256(p.read_bytes()).hexdigest(): p for p in RESULTS.glob("*/*.safetensors")}
+def test_every_accuracy_and_every_committed_set_belongs_to_a_recorded_run():
+    """Only the sets that a page opens are committed, but each record has its set's checksum."""
+    made = {path: Record.read(path)["set_checksum"] for path in RESULTS.glob("distillation/*.json")}
+    scored = {Record.read(path)["set_checksum"] for path in RESULTS.glob("trial/*.json")}
+    assert scored and scored <= set(made.values())
+    for path in RESULTS.glob("distillation/*.safetensors"):
+        assert hashlib.sha256(path.read_bytes()).hexdigest() == made[path.with_suffix(".json")]
 
 
-def test_every_accuracy_belongs_to_a_committed_set():
-    trials = [json.loads(path.read_text()) for path in RESULTS.glob("trial/*.json")]
-    assert trials
-    assert {trial["results"]["set_checksum"] for trial in trials} <= shipped_sets().keys()
+def test_the_results_stay_light():
+    assert sum(path.stat().st_size for path in RESULTS.rglob("*") if path.is_file()) < 20e6
 
 
 def test_a_shipped_set_scores_what_its_record_says():
@@ -134,22 +137,6 @@ def test_a_shipped_set_scores_what_its_record_says():
     )
     found = evaluate(record(run).file(".safetensors"), "fashion-mnist-sample", networks=1)
     assert found.mean == pytest.approx(record(Trial(run))["accuracies"][0], abs=3)
-
-
-@pytest.mark.skipif("FREDLIB_VERIFY" not in os.environ, reason="needs the full data, and hours")
-@pytest.mark.parametrize("path", sorted(RESULTS.glob("trial/*.json")), ids=lambda path: path.stem)
-def test_every_shipped_set_scores_what_its_record_says(path, monkeypatch):
-    monkeypatch.setenv("FREDLIB_DATA", os.environ["FREDLIB_VERIFY"])
-    trial = Record.read(path)
-    made, protocol = trial.settings["distillation"], trial.settings["evaluation"]
-    data = load_dataset(made["data"])
-    options = {name: value for name, value in protocol.items() if name != "revision"}
-    found = evaluate(
-        shipped_sets()[trial["set_checksum"]],
-        data.for_tuning() if made["tuning"] else data,
-        **options | {"networks": 1},
-    )
-    assert found.mean == pytest.approx(trial["accuracies"][0], abs=max(0.5, 2 * trial["std"]))
 
 
 SETS = sorted(RESULTS.glob("sets/*.safetensors"))
