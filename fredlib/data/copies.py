@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from fredlib.runtime.randomness import stream
 
-#: Equal rows are no copies in a table that has this many rows for each row that it could hold.
+#: Equal rows are no copies in a table whose columns each have at most this many different values,
+FEW_VALUES = 20
+#: if it also has this many rows for each combination of them.
 ROWS_PER_POSSIBLE_ROW = 5
 
 
@@ -48,11 +49,12 @@ def find_copies(
 
 
 def _allows_at_most(most: int, rows: Tensor, widths: Sequence[int]) -> bool:
-    """Whether the columns' values can be combined in at most `most` ways."""
+    """Whether each column has few values, and those can be combined in at most `most` ways."""
     possible = 1
     for column in rows.split(list(widths) or 1, dim=1):
-        possible *= len(first_copies(column).unique())
-        if possible > most:
+        values = len(first_copies(column).unique())
+        possible *= values
+        if values > FEW_VALUES or possible > most:
             return False
     return True
 
@@ -96,4 +98,4 @@ def _filling(sizes: Tensor, fraction: float) -> Tensor:
             room -= size
         if room == 0:
             break
-    return torch.tensor(chosen or [int(np.argmin(sizes.numpy()))])
+    return torch.tensor(chosen or [int(sizes.argmin())])

@@ -81,7 +81,7 @@ def test_mixed_sizes_and_modes_distil_and_evaluate(tmp_path, caplog):
     Image.new("RGB", (900, 600), "red").save(tmp_path / "cat" / "photo.JPG")
     Image.new("RGBA", (7, 9), (0, 0, 0, 0)).save(tmp_path / "dog" / "clear.png")
     data = load_dataset(tmp_path)
-    assert data.shape == (3, 32, 32) and "size=32" in caplog.text
+    assert data.shape == (3, 32, 32) and "size=32" in caplog.text and "--backbone" in caplog.text
     assert (torch.cat([data.train.x, data.test.x]).flatten(1) == 255).all(1).sum() == 1
     small = distill(tmp_path, size=9, steps=1, width=32)
     assert (small.shape, small.classes) == ((3, 9, 9), ("cat", "dog"))

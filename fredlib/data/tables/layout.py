@@ -80,7 +80,7 @@ def _without_notes(path: Path, lines: Lines) -> Lines:
 
 def _check_lengths(path: Path, lines: Lines, width: int) -> None:
     """Every line needs `width` cells. Any further ones must be empty."""
-    for line in np.flatnonzero(lines.lengths != width):
+    for line in np.flatnonzero(lines.lengths != width).tolist():
         cells = lines.row(line)
         if len(cells) < width or any(cells[width:]):
             raise FredlibError(
