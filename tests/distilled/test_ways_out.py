@@ -157,3 +157,25 @@ def test_the_guide_runs_as_printed(datasets):
             for line in source.splitlines():
                 assert main(shlex.split(line, comments=True)[1:]) == 0
     assert names["pictures"].features["label"].names[9] == "Ankle boot"
+
+
+def test_a_csv_reads_back_equal(table):
+    small = fredlib.distill(table, label_column="test", ipc=20, **REAL)
+    small.export("small.csv")
+    back = fredlib.load_dataset("small.csv", label_column="test")
+    assert sorted(back.classes) == sorted(AWKWARD)
+    assert back.schema == small.schema
+    rows = {tuple(row) for row in small.decode()[0].double().round(decimals=3).tolist()}
+    x = torch.cat([back.train.x, back.test.x])
+    assert {tuple(row) for row in x.double().round(decimals=3).tolist()} == rows
+
+
+def test_large_close_values_leave_as_they_came():
+    hertz = 9_192_631_000 + np.arange(60)
+    source = pd.DataFrame({"hertz": hertz, "half": hertz % 7 / 2, "y": ["a", "b"] * 30})
+    small = fredlib.distill(source, ipc=10, **REAL)
+    small.export("small.npz"), small.export("small.csv")
+    with np.load("small.npz") as arrays:
+        columns = arrays["x"][:, 0].round(), pd.read_csv("small.csv")["hertz"]
+    for column in columns:
+        assert len(set(column)) == 20 and set(column) <= set(hertz)
