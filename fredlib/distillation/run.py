@@ -68,8 +68,8 @@ def distill(
         checkpoint: A file to save the run in as it goes, and to resume from if it exists.
         label_column: For a table, the name or position of its labels; the last by default.
         regression: For a table, whether its labels are quantities, not classes.
-        start_from: A set, or its file, whose examples the run starts from. Unless
-            `parameterization` names another form, its settings for storage are the defaults.
+        start_from: A set, or its file, whose examples the run starts from. Its settings are the
+            defaults, but for the length of the run and its classes.
         until: Pause after this step of the schedule, and return the set as it stands.
         **options: `ipc`, `k`, `steps`, `seed`, `preset` and every other flag of `fredlib distill`.
 
@@ -79,14 +79,18 @@ def distill(
     began = monotonic()
     options = {"parameterization": parameterization, "loss": loss, **options}
     earlier = None if start_from is None else as_distilled(start_from)
+    labels: Json = {"label_column": label_column, "regression": bool(regression)}
     if earlier is not None:
-        options = continuing.with_storage_of(earlier, options)
+        options = continuing.with_settings_of(earlier, options)
+        labels = continuing.how_to_load(earlier, data, **labels)
     check_options(options)
     if until is not None and (not isinstance(until, int) or until < 0):
         raise FredlibError(f"until must be a whole number of steps, not {until!r}")
 
     size = source_size(options, data)
-    source = load_dataset(data, size=size, label_column=label_column, regression=bool(regression))
+    source = load_dataset(data, size=size, **labels)
+    if earlier is not None:
+        source = source.in_units_of(earlier.schema)
     plan = Plan.resolve(options, data, table=len(source.shape) == 1)
     dataset = (
         source.with_classes(plan.run.classes) if isinstance(plan.run.classes, list) else source
@@ -97,15 +101,19 @@ def distill(
     notes: Json = {}
     if plan.run.classes:
         notes["class_numbers"] = [source.classes.index(name) for name in dataset.classes]
+    start = None
     if earlier is not None:
         problem.given = continuing.examples_by_class(earlier, dataset, problem)
+        start = continuing.copied_start(earlier, plan, dataset, problem)
         notes |= training_marks([earlier.settings]) | {"started_from": earlier.checksum[:12]}
     saved = _checkpoint_of(plan, dataset, notes, checkpoint)
     resumed = saved.load()
 
-    loop = start_loop(plan, problem)
+    loop = start_loop(plan, problem, start)
     current_set = partial(package, plan, dataset, loop, notes)
     loop.parameterization.leave_room(lambda: len(current_set().to_bytes()))
+    if earlier is not None:
+        continuing.keep_rounding(earlier, loop.parameterization)
     loop.check()  # so that a checkpoint starts from this state
     if resumed is None:
         steps = plan.run.steps if plan.run.minutes is None else _steps_that_fit(loop, began)

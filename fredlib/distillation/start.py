@@ -29,10 +29,10 @@ def pose_problem(plan: Plan, data: Dataset, hardware: Hardware) -> Problem:
     )
 
 
-def start_loop(plan: Plan, problem: Problem) -> Loop:
-    """The loop before its first step."""
+def start_loop(plan: Plan, problem: Problem, start: Parameterization | None = None) -> Loop:
+    """The loop before its first step, which is from `start` if that is given."""
     loss = LOSSES[plan.run.loss](plan.loss, problem, plan.storage.ipc)
-    stored = _untrained_set(plan, problem, loss)
+    stored = start or _untrained_set(plan, problem, loss)
     loss.begin(stored.examples().detach())
     return Loop(stored, loss, plan.run)
 

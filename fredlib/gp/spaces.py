@@ -20,6 +20,10 @@ class ExampleSpace:
         """These training examples, as points."""
         return self.problem.fetch(indices)[0]
 
+    def of_examples(self, x: Tensor) -> Tensor:
+        """Any normalised examples, as points."""
+        return x
+
     def finish(self, z: Tensor) -> tuple[Tensor | None, dict[str, Tensor], Json]:
         """For the final points: examples to store in their place, and what `predict` will need."""
         return None, {}, {}
@@ -34,6 +38,9 @@ class LatentSpace(ExampleSpace):
 
     def points(self, indices: Tensor) -> Tensor:
         return self.codes[indices.to(self.codes.device)]
+
+    def of_examples(self, x: Tensor) -> Tensor:
+        return self.autoencoder.encoder(x).detach()
 
     def finish(self, z: Tensor) -> tuple[Tensor, dict[str, Tensor], Json]:
         tensors = {"codes": z} | prefixed("encoder", self.autoencoder.encoder.state_dict())

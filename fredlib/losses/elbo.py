@@ -137,7 +137,15 @@ class Elbo(Loss[ElboSettings]):
         return self.space.points(indices).flatten(1).to(self.dtype)
 
     def starting_examples(self) -> Tensor:
-        return self.space.points(self.starting_rows())
+        """The points of a set that the run starts from, if any, and then training examples."""
+        chosen = self.space.points(self.starting_rows())
+        if not self.problem.given:
+            return chosen
+        by_class = list(self.problem.given.values())
+        # The classes take turns, so that all keep points if there is not room for every one.
+        turns = torch.cat([torch.arange(len(examples)) for examples in by_class])
+        given = torch.cat(by_class)[turns.argsort(stable=True)]
+        return torch.cat([self.space.of_examples(given), chosen])[: self.points]
 
     def starting_rows(self) -> Tensor:
         """The indices of the training examples that the points start from."""

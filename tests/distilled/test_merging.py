@@ -116,7 +116,6 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     ("attempt", "cause"),
     [
         (lambda toy: part("3,11"), "unknown class '11'"),
-        (lambda toy: fredlib.distill("digits", loss="elbo", start_from=part(None)), "own start"),
         (
             lambda toy: fredlib.evaluate(part([1]), "digits", backbone=torch.nn.Flatten()),
             "two classes",

@@ -45,7 +45,8 @@ def distill(source: str, out: Path, overwrite: bool, report: str | None, **optio
 
     began = time.monotonic()
     data: Any = source
-    if report:  # both steps need the data, so they are read once
+    # Both steps need the data, so they are read once, unless an earlier file says how.
+    if report and not options["start_from"]:
         size = expand_preset(options, source).get("size")
         data = fredlib.load_dataset(source, size=size, label_column=options.pop("label_column"))
     try:

@@ -16,7 +16,15 @@ MOST_NAMES = 20
 #: Settings that have a line of their own, or that only fredlib has use for.
 UNLISTED = {
     *("data", "imported", "loss", "steps", "seed", "parameterization", "private", "schema"),
-    *("columns", "categories", "column_types", "offsets", "label_column", "label_offset"),
+    *(
+        "columns",
+        "categories",
+        "column_types",
+        "offsets",
+        "label_column",
+        "label_offset",
+        "divisor",
+    ),
     *("classes", "class_numbers", "train_checksum", "train_sample", "train_signature"),
 }
 PRIVACY = {
