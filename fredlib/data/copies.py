@@ -1,8 +1,8 @@
 """Finds copies among examples, and chooses a part to hold out that splits none of them."""
 
-import hashlib
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,15 +16,22 @@ ROWS_PER_POSSIBLE_ROW = 5
 
 def first_copies(x: Tensor) -> Tensor:
     """(N,): for each example of `x` (N, ...), the position of the first one that equals it."""
-    position_of: dict[bytes, int] = {}
-    firsts: list[int] = []
+    # Of 64 bits: among a million examples, two collide once in 37 million runs.
+    hashes: list[int] = []
     for batch in x.split(1024):
+        values = batch.contiguous().flatten(1).numpy()
         if batch.is_floating_point():  # equal values can differ in their bytes
-            batch = torch.where(batch.isnan(), torch.nan, batch + 0.0)
-        for example in batch.contiguous().numpy():
-            digest = hashlib.sha256(example).digest()
-            firsts.append(position_of.setdefault(digest, len(firsts)))
-    return torch.tensor(firsts)
+            values = values + 0.0
+            values[np.isnan(values)] = np.nan
+        examples = values.view(f"V{values.shape[1] * values.itemsize}")
+        hashes += map(hash, examples.ravel().tolist())
+    _, firsts, groups = np.unique(np.array(hashes), return_index=True, return_inverse=True)
+    return torch.from_numpy(firsts[groups])
+
+
+def originals(firsts: Tensor) -> Tensor:
+    """The positions of the examples that are no copies of earlier ones."""
+    return (firsts == torch.arange(len(firsts))).nonzero()[:, 0]
 
 
 def find_copies(
@@ -39,7 +46,7 @@ def find_copies(
         widths: How many features each of a table's columns takes; one each by default.
     """
     firsts = first_copies(x)
-    different = firsts.unique()
+    different = originals(firsts)
     if len(different) in (1, len(x)):
         return None
     most = len(x) // rows_per_possible_row
@@ -52,7 +59,9 @@ def _allows_at_most(most: int, rows: Tensor, widths: Sequence[int]) -> bool:
     """Whether each column has few values, and those can be combined in at most `most` ways."""
     possible = 1
     for column in rows.split(list(widths) or 1, dim=1):
-        values = len(first_copies(column).unique())
+        if len(originals(first_copies(column[:1024]))) > FEW_VALUES:  # spares most tables the rest
+            return False
+        values = len(originals(first_copies(column)))
         possible *= values
         if values > FEW_VALUES or possible > most:
             return False
@@ -70,14 +79,14 @@ def choose_held_out(y: Tensor, fraction: float, firsts: Tensor | None = None) ->
     classes = torch.zeros(len(y), dtype=torch.long) if y.is_floating_point() else y
     if firsts is None:
         firsts = torch.arange(len(y))
-    originals, copy_counts = firsts.unique(return_counts=True)
-    by_class = classes[originals].argsort(stable=True)
-    labels, class_sizes = classes[originals].unique(return_counts=True)
+    leaders, copy_counts = firsts.unique(return_counts=True)
+    by_class = classes[leaders].argsort(stable=True)
+    labels, class_sizes = classes[leaders].unique(return_counts=True)
 
     held = torch.zeros(len(y), dtype=torch.bool)
     for label, members in zip(labels.tolist(), by_class.split(class_sizes.tolist()), strict=True):
         shuffled = members[torch.randperm(len(members), generator=stream("hold-out", label))]
-        held[originals[shuffled[_filling(copy_counts[shuffled], fraction)]]] = True
+        held[leaders[shuffled[_filling(copy_counts[shuffled], fraction)]]] = True
     held = held[firsts]
 
     # Copies with different labels follow their first, which can take all of a class with it.

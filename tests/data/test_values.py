@@ -1,5 +1,6 @@
 """Values and labels come in as they were written, and the caller's objects stay as they were."""
 
+import csv
 import io
 import struct
 import subprocess
@@ -135,11 +136,18 @@ def test_memory_follows_the_file(tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-def test_lines_are_whole_across_blocks(tmp_path, monkeypatch, ending):
-    frame = pd.DataFrame({"a": np.arange(300) / 8, "b": ["x\ny", "z"] * 150, "y": [0, 1, 1] * 100})
-    frame.to_csv(tmp_path / "t.csv", index=False, lineterminator=ending, quoting=2)
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_lines_are_whole_across_blocks(tmp_path, monkeypatch, ending, quoting):
+    frame = pd.DataFrame(
+        {"a": np.arange(300) / 8, "b": ["x\r\ny", "z", "z"] * 100, "y": [0, 1, 1] * 100}
+    )
+    frame.to_csv(tmp_path / "t.csv", index=False, lineterminator=ending, quoting=quoting)
     monkeypatch.setattr("fredlib.data.tables.lines.BLOCK", 7)
     assert load_dataset(tmp_path / "t.csv").checksum == load_dataset(frame).checksum
+    with (tmp_path / "t.csv").open("a") as file:
+        file.write("1,2")
+    with pytest.raises(FredlibError, match="line 402 "):
+        load_dataset(tmp_path / "t.csv")
 
 
 @pytest.mark.parametrize(

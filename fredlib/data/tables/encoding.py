@@ -11,7 +11,7 @@ from pandas.io.common import dedup_names
 from torch import Tensor
 
 from fredlib.data.column_types import BOOLEAN, CATEGORY, REAL, WHOLE, ColumnType, TableTypes
-from fredlib.data.copies import find_copies
+from fredlib.data.copies import find_copies, originals
 from fredlib.data.dataset import Split
 from fredlib.data.matching import match
 from fredlib.data.offsets import offset_of
@@ -121,7 +121,7 @@ def _without_rare_categories(table: Table, features: list[_Feature]) -> list[_Fe
     """Drop what few rows have, and columns of people's names. Copies of a row count once."""
     rows = torch.from_numpy(np.column_stack([feature.values for feature in features]))
     firsts = find_copies(rows, rows_per_possible_row=1)
-    counted_rows = np.arange(len(table)) if firsts is None else firsts.unique().numpy()
+    counted_rows = np.arange(len(table)) if firsts is None else originals(firsts).numpy()
 
     kept = []
     dropped = {}  # column -> how many of its categories

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from fredlib.runtime.spreadsheets import unescape
 DELIMITERS = ",;\t|"
 #: How many lines are looked at to find the delimiter and the header.
 SAMPLE = 200
-#: A file is read this many characters at a time, and its cells are packed this many at a time.
+#: A file is read this many characters at a time.
 BLOCK = 2**18
 
 logger = logging.getLogger(__name__)
@@ -46,29 +46,16 @@ class Lines:
     delimiter: str | None
 
     @classmethod
-    def of_rows(cls, rows: Iterable[tuple[int, list[str]]], delimiter: str | None) -> "Lines":
-        """From (line number, cells). The cells are stripped."""
-        numbers = []
-        lengths = []
-        blocks = []
-        waiting: list[str] = []
-        for number, row in rows:
-            if not row:
-                continue
-            numbers.append(number)
-            lengths.append(len(row))
-            waiting += row
-            if len(waiting) > BLOCK:
-                blocks.append(_packed(waiting, is_text_file=delimiter is not None))
-                waiting = []
-        blocks.append(_packed(waiting, is_text_file=delimiter is not None))
-
-        cells = pa.concat_arrays(blocks)
-        counts = np.array(lengths, dtype=int)
-        starts = counts.cumsum() - counts
+    def of_blocks(cls, blocks: Iterable["_Block"], delimiter: str | None) -> "Lines":
+        """All lines of the blocks, with their cells stripped."""
+        stripped = [block._replace(cells=pc.utf8_trim_whitespace(block.cells)) for block in blocks]
+        cells = pa.concat_arrays([block.cells for block in stripped])
+        numbers = np.concatenate([block.numbers for block in stripped])
+        lengths = np.concatenate([block.lengths for block in stripped])
+        starts = lengths.cumsum() - lengths
         is_filled = pc.not_equal(cells, "").to_numpy(zero_copy_only=False)
         filled = np.add.reduceat(is_filled, starts, dtype=np.int32)
-        return cls(cells, np.array(numbers), starts, counts, filled, delimiter)
+        return cls(cells, numbers, starts, lengths, filled, delimiter)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -93,10 +80,20 @@ class Lines:
         return int(self.lengths[counts[self.lengths].argmax()])
 
 
-def _packed(cells: list[str], is_text_file: bool) -> pa.Array:
-    if is_text_file and "'" in "".join(cells):  # it may guard text that could pass for a formula
-        cells = [unescape(cell) if "'" in cell else cell for cell in cells]
-    return pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))
+class _Block(NamedTuple):
+    """The `cells` of some lines in one array, and each line's number and count of cells."""
+
+    cells: pa.Array
+    numbers: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def of_rows(cls, rows: dict[int, list[str]]) -> "_Block":
+        """From line number -> cells."""
+        rows = {number: row for number, row in rows.items() if row}
+        cells = pa.array(list(itertools.chain.from_iterable(rows.values())), pa.large_string())
+        lengths = [len(row) for row in rows.values()]
+        return cls(cells, np.array(list(rows), dtype=int), np.array(lengths, dtype=int))
 
 
 def read_lines(path: Path) -> Lines:
@@ -112,23 +109,67 @@ def read_lines(path: Path) -> Lines:
 
 
 def _text_lines(path: Path, file: IO[str]) -> Lines:
-    lines = itertools.chain.from_iterable(_blocks(path, file))
-    sample = list(itertools.islice(lines, SAMPLE))
+    sample = list(itertools.islice(_further_lines(file), SAMPLE))
     delimiter = _delimiter(sample)
-    return Lines.of_rows(_rows(path, itertools.chain(sample, lines), delimiter), delimiter)
+    return Lines.of_blocks(_blocks(path, file, "".join(sample), delimiter), delimiter)
 
 
-def _blocks(path: Path, file: IO[str]) -> Iterator[io.StringIO]:
-    """Whole lines, a block at a time, up to the limit on what a file may unpack to."""
-    total = 0
+def _further_lines(file: IO[str]) -> Iterator[str]:
+    """The lines that have not been read yet, one at a time."""
+    lines = iter(lambda: file.readline(limits.ARCHIVE_BYTES), "")
+    return map(_with_plain_line_breaks, lines)
+
+
+def _with_plain_line_breaks(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _blocks(path: Path, file: IO[str], text: str, delimiter: str) -> Iterator[_Block]:
+    """The whole lines in `text` and then those of the file, up to the limit on its size."""
+    lines_before = 0
+    characters = 0
     while True:
-        block = file.read(BLOCK)
-        if not block:
+        characters += len(text)
+        limits.check(characters, limits.ARCHIVE_BYTES, f"{path} unpacks to at least {{}} bytes")
+        if '"' in text or "'" in text:
+            block, lines_before = _parse_quoted(path, text, file, delimiter, lines_before)
+        else:
+            block, lines_before = _split(text, delimiter, lines_before)
+        yield block
+        text = _with_plain_line_breaks(file.read(BLOCK) + file.readline(limits.ARCHIVE_BYTES))
+        if not text:
             return
-        block += file.readline(limits.ARCHIVE_BYTES)
-        total += len(block)
-        limits.check(total, limits.ARCHIVE_BYTES, f"{path} unpacks to at least {{}} bytes")
-        yield io.StringIO(block, newline=None)
+
+
+def _split(text: str, delimiter: str, lines_before: int) -> tuple[_Block, int]:
+    """(block, the number of its last line). Without quotes, Arrow can cut all lines at once."""
+    lines = pa.array(text.removesuffix("\n").split("\n"), pa.large_string())
+    rows = pc.split_pattern(lines, delimiter)
+    numbers = lines_before + 1 + np.arange(len(lines))
+    return _Block(rows.flatten(), numbers, rows.value_lengths().to_numpy()), int(numbers[-1])
+
+
+def _parse_quoted(
+    path: Path, text: str, file: IO[str], delimiter: str, lines_before: int
+) -> tuple[_Block, int]:
+    """(block, the number of its last line). A quote that `text` leaves open goes on in the file."""
+    lines = io.StringIO(text).readlines()
+    all_lines = itertools.chain(lines, _further_lines(file))
+    reader = csv.reader(all_lines, delimiter=delimiter, skipinitialspace=True)
+    has_apostrophes = "'" in text  # they may guard text that could pass for a formula
+    rows = {}
+    while reader.line_num < len(lines):
+        number = lines_before + reader.line_num + 1
+        row = next(reader)
+        line_breaks = lines_before + reader.line_num - number
+        if line_breaks:  # a cell may have some, but hardly with a row's delimiters between them
+            quoted_delimiters = sum(cell.count(delimiter) for cell in row)
+            if quoted_delimiters >= max(1, len(row) - 1) * line_breaks:
+                raise FredlibError(f"a quote in line {number} of {path} takes in the rows below it")
+        if has_apostrophes or line_breaks:
+            row = [unescape(cell) if "'" in cell else cell for cell in row]
+        rows[number] = row
+    return _Block.of_rows(rows), lines_before + reader.line_num
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -139,22 +180,6 @@ def _delimiter(lines: list[str]) -> str:
         return sum(delimiter in line for line in unquoted), delimiter != ","
 
     return max(DELIMITERS, key=merit)
-
-
-def _rows(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """(the number of its first line, its cells) for each row."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    first_line = 1
-    for row in reader:
-        further_lines = reader.line_num - first_line
-        if further_lines:  # a cell may have line breaks, but hardly a row's delimiters with each
-            quoted_delimiters = sum(cell.count(delimiter) for cell in row)
-            if quoted_delimiters >= max(1, len(row) - 1) * further_lines:
-                raise FredlibError(
-                    f"a quote in line {first_line} of {path} takes in the rows below it"
-                )
-        yield first_line, row
-        first_line = reader.line_num + 1
 
 
 def _workbook_lines(path: Path) -> Lines:
@@ -172,4 +197,5 @@ def _workbook_lines(path: Path) -> Lines:
     name = max(sheets, key=rows_of_a_table)
     if sheet_count > 1:
         logger.warning("Of the sheets of %s, only %r is read.", path, name)
-    return Lines.of_rows(enumerate(sheets[name].fillna("").to_numpy().tolist(), 1), None)
+    rows = dict(enumerate(sheets[name].fillna("").to_numpy().tolist(), 1))
+    return Lines.of_blocks([_Block.of_rows(rows)], None)

@@ -54,11 +54,15 @@ class Column:
                 return cls(name, series.to_numpy(), str(dtype))
             return cls(name, series.to_numpy(float, na_value=np.nan), str(dtype))
 
+        if isinstance(dtype, pd.StringDtype):  # most often held in Arrow already
+            chunks = pa.table({"text": series.fillna("")})["text"]
+            return cls(name, chunks.cast(pa.large_string()).combine_chunks(), str(dtype))
+
         _refuse_pictures(name, series)
         with reading(f"column {name!r}", "no text"):
             cells = np.where(series.isna(), "", series.astype(str).to_numpy(object))
             text = pa.array(cells, pa.large_string())
-        return cls(name, text, str(dtype) if str(dtype) in ("object", "string") else "str")
+        return cls(name, text, "object" if str(dtype) == "object" else "str")
 
     def __len__(self) -> int:
         return len(self.cells)
