@@ -105,11 +105,20 @@ def _scale_matrices(uniform: Tensor, sides: Sides) -> Tensor:
     return F.pad(torch.diag_embed(factors), (0, 1))
 
 
-def _rotation_matrices(uniform: Tensor, sides: Sides) -> Tensor:
-    angle = _between(-1, 1, uniform[:, 0]) * math.radians(15)
+def _rotation_matrices(uniform: Tensor, sides: Sides, degrees: float = 15) -> Tensor:
+    angle = _between(-1, 1, uniform[:, 0]) * math.radians(degrees)
     aspect = sides[0] / sides[1]  # keeps the turn rigid when the image is not square
     entries = [angle.cos(), -angle.sin() * aspect, angle.sin() / aspect, angle.cos()]
     return F.pad(torch.stack(entries, 1).view(-1, 2, 2), (0, 1))
+
+
+def _dc_matrices(uniform: Tensor, sides: Sides) -> Tensor:
+    """What the DC code trains with on MNIST: each image is shifted, scaled or turned far."""
+    shifted = _crop_matrices(uniform[:, 1:], sides)
+    scaled = F.pad(torch.diag_embed(1 / _between(0.8, 1.2, uniform[:, 1:])), (0, 1))
+    turned = _rotation_matrices(uniform[:, 1:], sides, degrees=45)
+    choice = (3 * uniform[:, 0]).long().view(-1, 1, 1)
+    return torch.where(choice == 0, shifted, torch.where(choice == 1, scaled, turned))
 
 
 def _resample(x: Tensor, matrices: Tensor) -> Tensor:
@@ -126,12 +135,15 @@ FAMILIES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "flip": lambda x, uniform: torch.where(_is_flipped(uniform).view(-1, 1, 1, 1), x.flip(3), x),
     "scale": lambda x, uniform: _resample(x, _scale_matrices(uniform, x.shape[2:])),
     "rotate": lambda x, uniform: _resample(x, _rotation_matrices(uniform, x.shape[2:])),
+    "dc": lambda x, uniform: _resample(x, _dc_matrices(uniform, x.shape[2:])),
 }
+DSA = ("colour", "crop", "cutout", "flip", "scale", "rotate")
 _MATRICES = {
     "crop": _crop_matrices,
     "flip": _flip_matrices,
     "scale": _scale_matrices,
     "rotate": _rotation_matrices,
+    "dc": _dc_matrices,
 }
 
 
@@ -210,7 +222,7 @@ class Augmentation:
         name = name or ("dsa" if is_image else "none")
         if name == "none":
             return cls(())
-        families = tuple(FAMILIES if name == "dsa" else map(str.strip, name.split(",")))
+        families = DSA if name == "dsa" else tuple(map(str.strip, name.split(",")))
         for family in families:
             if family not in FAMILIES:
                 raise unknown("augmentation", family, [*FAMILIES, "dsa", "none"])
@@ -219,7 +231,7 @@ class Augmentation:
         return cls(families)
 
     def __str__(self) -> str:
-        if self.families == tuple(FAMILIES):
+        if self.families == DSA:
             return "dsa"
         return ",".join(self.families) or "none"
 

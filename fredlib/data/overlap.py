@@ -19,6 +19,7 @@ from fredlib.data.dataset import Split
 SIGNATURE_BYTES = 16
 #: How often an unrelated collection may be taken for an overlapping one.
 FALSE_ALARMS = 1e-4
+FEWEST_TELLING_BITS = 64
 
 _digests: weakref.WeakKeyDictionary[Split, list[bytes]] = weakref.WeakKeyDictionary()
 
@@ -31,13 +32,13 @@ def copies(test: Split, train: Split) -> int:
 
 def signature(split: Split) -> str:
     """Up to 32 hexadecimal digits that depend on all of the examples, but not on their order."""
-    different = sorted(set(_digests_of(split)))
-    if len(different) % 2 == 0:
-        different = different[1:]  # ties would tilt the bits of all small collections one way
-    bits = np.unpackbits(np.frombuffer(b"".join(different), np.uint8))
-    votes = bits.reshape(len(different), 8 * SIGNATURE_BYTES).sum(0, dtype=np.int64)
-    length = min(SIGNATURE_BYTES, math.ceil(len(different) / 4))
-    return np.packbits(2 * votes > len(different)).tobytes()[:length].hex()
+    length = min(SIGNATURE_BYTES, math.ceil(len(set(_digests_of(split))) / 4))
+    return _majority(split)[:length].hex()
+
+
+def is_telling(signature: str) -> bool:
+    """Whether it has enough bits for `resembles` to notice a source that has changed a little."""
+    return 4 * len(signature) >= FEWEST_TELLING_BITS
 
 
 def resembles(split: Split, other_signature: str) -> bool:
@@ -45,9 +46,19 @@ def resembles(split: Split, other_signature: str) -> bool:
 
     With whole signatures it notices an overlap of more than about √(nm) / 2 examples.
     """
-    digits = list(zip(signature(split), other_signature, strict=False))
+    digits = list(zip(_majority(split).hex(), other_signature, strict=False))
     differing = sum((int(ours, 16) ^ int(theirs, 16)).bit_count() for ours, theirs in digits)
     return _chance_of_at_most(differing, 4 * len(digits)) < FALSE_ALARMS
+
+
+def _majority(split: Split) -> bytes:
+    """For each bit of the digests, the value that most of the different examples have."""
+    different = sorted(set(_digests_of(split)))
+    if len(different) % 2 == 0:
+        different = different[1:]  # ties would tilt the bits of all small collections one way
+    bits = np.unpackbits(np.frombuffer(b"".join(different), np.uint8))
+    votes = bits.reshape(len(different), 8 * SIGNATURE_BYTES).sum(0, dtype=np.int64)
+    return np.packbits(2 * votes > len(different)).tobytes()
 
 
 def _chance_of_at_most(heads: int, tosses: int) -> float:

@@ -9,6 +9,7 @@ import torch
 
 from fredlib.data import Dataset, overlap
 from fredlib.distilled import Distilled, as_distilled
+from fredlib.evaluation.codes import with_recipe
 from fredlib.evaluation.held_out import load_both_splits
 from fredlib.evaluation.model import Model
 from fredlib.evaluation.networks import Networks
@@ -18,15 +19,14 @@ from fredlib.evaluation.rivals import rivals_of, sizes_of
 from fredlib.evaluation.scores import Evaluation
 from fredlib.evaluation.scoring import model_for
 from fredlib.evaluation.task import as_task_of
-from fredlib.networks.updates import ADAPTIVE
+from fredlib.networks.training import BATCH
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.files import PathLike
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.randomness import stream
 from fredlib.runtime.settings import Json
 
-#: The batch of the papers' recipe, and that of `everyday`.
-PAPERS_BATCH, EVERYDAY_BATCH = 256, 64
+EVERYDAY_BATCH = 64
 #: Everyday networks take this many updates per epoch of the protocol, up to a limit.
 UPDATES_PER_EPOCH, MOST_UPDATES = 5, 300
 #: The full data are only a reference, so one network learns them, in small batches.
@@ -34,8 +34,6 @@ FULL_DATA_BATCH, FULL_DATA_FEWEST_UPDATES = 32, 300
 FULL_DATA_FEWEST_PASSES, FULL_DATA_MOST_PASSES = 2, 30
 #: The validation examples on which a rival's settings are chosen.
 MOST_VALIDATION_EXAMPLES = 2000
-
-__all__ = ["Comparison", "compare", "everyday"]
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +45,7 @@ def compare(
     device: str | torch.device | None = None,
     engine: str | None = None,
     label_column: str | int | None = None,
+    allow_overlap: bool = False,
     **options: Any,
 ) -> Comparison:
     """Score a set and what you could keep in its place. Print the result.
@@ -55,11 +54,12 @@ def compare(
     validation data; for other data it is a random subset. `options` are those of `evaluate`.
     It logs how long it will take. `protocol="quick"` is the quick form.
     """
-    protocol, hardware = Protocol.resolve(options), Hardware.of(device, engine)
     small = as_distilled(small)
+    options, recipe = with_recipe(small, options)
+    protocol, hardware = Protocol.resolve(options), Hardware.of(device, engine)
     if small.is_regression:
         raise FredlibError("the report compares classifiers; score a regression with evaluate")
-    data = as_task_of(small, load_both_splits(small, data, label_column))
+    data = as_task_of(small, load_both_splits(small, data, label_column, allow_overlap))
     if not data.train.y.bincount(minlength=len(data.classes)).all():
         raise FredlibError(f"the report needs training examples of every class from {data.name}")
 
@@ -75,7 +75,7 @@ def compare(
     }
     full = Evaluation.of(list(reference.scores_of_all_data(data)), reference.settings(), copies)
     sizes = sizes_of(data) | {"test_sizes": data.test.y.bincount().tolist()}
-    return Comparison(small, sizes, entries, scores, full)
+    return Comparison(small, sizes, entries, scores, full, recipe)
 
 
 def everyday(examples: int, updates: int = MOST_UPDATES) -> Json:
@@ -83,6 +83,12 @@ def everyday(examples: int, updates: int = MOST_UPDATES) -> Json:
     epochs = math.ceil(updates / math.ceil(examples / EVERYDAY_BATCH))
     plain = {"optimizer": "adam", "lr": 1e-3, "augment": "none"}
     return plain | {"batch": EVERYDAY_BATCH, "epochs": epochs}
+
+
+def everyday_updates(protocol: Protocol) -> int:
+    """How many updates an everyday network takes beside this protocol."""
+    assert protocol.epochs
+    return min(MOST_UPDATES, UPDATES_PER_EPOCH * protocol.epochs)
 
 
 def other_models(small: Distilled, updates: int) -> dict[str, Json]:
@@ -142,8 +148,6 @@ class _Contest:
         passes = min(max(passes, FULL_DATA_FEWEST_PASSES), FULL_DATA_MOST_PASSES)
         updates = max(math.ceil(passes * train_size / FULL_DATA_BATCH), FULL_DATA_FEWEST_UPDATES)
         protocol = dataclasses.replace(rival.protocol, epochs=updates, batch=FULL_DATA_BATCH)
-        if protocol.optimizer in ADAPTIVE:  # the full data take SGD, which needs its own rate
-            protocol = dataclasses.replace(protocol, optimizer=None, lr=None)
         return dataclasses.replace(rival, protocol=protocol)
 
     def _protocols(self, contestant: Distilled) -> dict[str, Protocol]:
@@ -152,7 +156,7 @@ class _Contest:
         protocols = {first.name(): self._at_equal_updates(contestant)}
         if self.protocol.backbone is None:
             same = {"networks": self.protocol.networks, "seed": self.protocol.seed}
-            for name, options in other_models(contestant, self._everyday_updates()).items():
+            for name, options in other_models(contestant, everyday_updates(self.protocol)).items():
                 protocols.setdefault(name, Protocol.resolve(options | same))
         return protocols
 
@@ -162,15 +166,11 @@ class _Contest:
         assert protocol.epochs
         if theirs == ours:
             return protocol
-        updates = protocol.epochs * math.ceil(ours / (protocol.batch or PAPERS_BATCH))
-        batch = protocol.batch or min(max(ours, EVERYDAY_BATCH), PAPERS_BATCH)
+        updates = protocol.epochs * math.ceil(ours / (protocol.batch or BATCH))
+        batch = protocol.batch or min(max(ours, EVERYDAY_BATCH), BATCH)
         batches = max(1, round(theirs / batch))
         even_batch = max(2, math.ceil(theirs / batches))
         return dataclasses.replace(protocol, epochs=math.ceil(updates / batches), batch=even_batch)
-
-    def _everyday_updates(self) -> int:
-        assert self.protocol.epochs
-        return min(MOST_UPDATES, UPDATES_PER_EPOCH * self.protocol.epochs)
 
     def _with_own_network(self, rival: Distilled) -> Distilled:
         """A rival with the set's network and augmentation. A learnt step size is not shared."""
@@ -182,7 +182,9 @@ class _Contest:
         """The balanced accuracy of one quick model, by which a rival's settings are chosen."""
         options: Json = {"backbone": self.protocol.backbone, "augment": "none"}
         if self.protocol.backbone is None:
-            options = everyday(_count(candidate), self._everyday_updates()) | {"network": "bn-cnn"}
+            options = everyday(_count(candidate), everyday_updates(self.protocol)) | {
+                "network": "bn-cnn"
+            }
         model = model_for(candidate, Protocol.resolve(options | {"networks": 1}), self.hardware)
         order = torch.randperm(len(tuning.test), generator=stream("validation"))
         validation = tuning.test.take(order[:MOST_VALIDATION_EXAMPLES])

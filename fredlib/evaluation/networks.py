@@ -99,10 +99,15 @@ def score_on(trainer: Trainer, distilled: Distilled, test: Split) -> Score:
     """The score of a network that was trained on `distilled`."""
     if not trainer.weights.isfinite().all():
         logger.warning("A network diverged; its learning rate may be too large.")
-    network, normalise = trainer.network, distilled.normalisation.to(trainer.network.device)
-    batches = (normalise(batch.to(network.device)) for batch in test.x.split(512))
-    weights = trainer.weights
-    outputs = torch.cat([network.logits(weights, batch) for batch in batches]).cpu()
+    outputs = outputs_of(trainer, distilled, test.x)
     if distilled.fit is not None and distilled.is_regression:
         outputs = distilled.fit.in_units(outputs)
     return Score.of(outputs, test.y)
+
+
+def outputs_of(trainer: Trainer, distilled: Distilled, x: torch.Tensor) -> torch.Tensor:
+    """The trained network's outputs (N, classes) for unnormalised examples, on the CPU."""
+    network, weights = trainer.network, trainer.weights
+    normalise = distilled.normalisation.to(network.device)
+    batches = (normalise(batch.to(network.device)) for batch in x.split(512))
+    return torch.cat([network.logits(weights, batch) for batch in batches]).cpu()

@@ -37,7 +37,7 @@ class Protocol(Settings):
     width: int | None = setting(None, "its channels per layer", at_least=1)
     depth: int | None = setting(None, "its blocks", at_least=1)
     lr: float | None = setting(None, "its learning rate", above=0)
-    augment: str | None = setting(None, "dsa, none, or families such as crop,scale")
+    augment: str | None = setting(None, "dsa, dc, none, or families such as crop,scale")
     seed: int = setting(0, "seed of the networks and their batches", at_least=0)
     model: str | None = setting(
         None, "gp scores the set's own kernel model (default: network)", choices=("network", "gp")
@@ -53,6 +53,12 @@ class Protocol(Settings):
     )
     backbone: str | nn.Module | None = setting(
         None, "fit a linear probe on this frozen timm model; from Python also your own nn.Module"
+    )
+    recipe: str | None = setting(
+        None,
+        "for an imported set: train as its own code does (the default, if it was imported with "
+        "one), or by the standard protocol on hard labels",
+        choices=("own", "standard"),
     )
     labels: str | None = setting(
         None,

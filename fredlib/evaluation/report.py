@@ -43,6 +43,8 @@ class Comparison:
     networks: dict[str, dict[str, Evaluation]]
     #: The first model, trained on the whole training split.
     full: Evaluation
+    #: For an imported set, the recipe by which the first model trained.
+    recipe: str | None = None
 
     @property
     def distilled(self) -> Evaluation:
@@ -137,6 +139,8 @@ class Comparison:
             ]
         else:
             sentences = [f"{start} fits of {self._first_model}."]
+        if self.recipe is not None:
+            sentences.append(f"The set was scored by {self.recipe}.")
         if settings.get("shared_start"):
             sentences.append("All share one start, the module's own weights.")
         by_adam = [

@@ -89,14 +89,22 @@ class Evaluation:
     hits: list[str] = field(default_factory=list, repr=False)
     #: How many test examples equal a training example. `None` if there was no training split.
     copies: int | None = None
+    #: For an imported set, whose recipe the networks were trained by. `settings` has the details.
+    recipe: str | None = field(default=None, compare=False)
 
     @classmethod
-    def of(cls, scores: list[Score], settings: Json, copies: int | None = None) -> "Evaluation":
+    def of(
+        cls,
+        scores: list[Score],
+        settings: Json,
+        copies: int | None = None,
+        recipe: str | None = None,
+    ) -> "Evaluation":
         """Gather one score per network."""
         accuracies = [each.overall for each in scores]
         class_accuracies = [each.by_class for each in scores]
         hits = [each.hits for each in scores if each.hits]
-        return cls(accuracies, settings, class_accuracies, hits, copies)
+        return cls(accuracies, settings, class_accuracies, hits, copies, recipe)
 
     @property
     def mean(self) -> float:
@@ -123,8 +131,9 @@ class Evaluation:
         return np.unpackbits(np.stack(packed), axis=1, count=tested).mean(0)
 
     def as_json(self) -> Json:
-        """`mean`, `std`, `balanced`, `accuracies`, `settings`, `class_accuracies` and `copies`."""
-        names = "mean", "std", "balanced", "accuracies", "settings", "class_accuracies", "copies"
+        """`mean`, `std` and `balanced`, and every field but `hits`."""
+        names = ["mean", "std", "balanced", "accuracies", "settings", "class_accuracies"]
+        names += ["copies", "recipe"]
         return {name: getattr(self, name) for name in names}
 
     def __str__(self) -> str:
@@ -148,6 +157,6 @@ class Evaluation:
         how = f"networks: {count}, epochs: {settings['epochs']}"
         if settings.get("shared_start"):
             how += "; all share one start, the module's own weights"
-        if "recipe" in settings:
-            how += f"; {settings['recipe']}'s recipe"
+        if self.recipe is not None:
+            how += f"; {self.recipe}"
         return how

@@ -7,6 +7,7 @@ import torch
 
 from fredlib.data import Dataset, overlap
 from fredlib.distilled import Distilled, as_distilled
+from fredlib.evaluation.codes import with_recipe
 from fredlib.evaluation.held_out import load_test_data
 from fredlib.evaluation.kernel_model import KernelModel
 from fredlib.evaluation.model import Model
@@ -27,6 +28,7 @@ def evaluate(
     size: int | None = None,
     engine: str | None = None,
     label_column: str | int | None = None,
+    allow_overlap: bool = False,
     **options: Any,
 ) -> Evaluation:
     """Train fresh networks on a distilled set and test each, once, on the test split of `data`.
@@ -40,16 +42,20 @@ def evaluate(
         size: Resize the test images; by default, as `distill` was told to.
         engine: `"fast"` (the default), `"float32"` or `"plain"`.
         label_column: For a table, the name or position of its labels; by default, as distilled.
+        allow_overlap: Score the set even on data that look like those it was distilled from.
         **options: `protocol`, `networks`, `epochs` and every other flag of `fredlib evaluate`.
     """
-    protocol = Protocol.resolve(options)
     distilled = as_distilled(distilled)
-    model = model_for(distilled, protocol, Hardware.of(device, engine))
-    data = as_task_of(distilled, load_test_data(distilled, data, size, label_column))
+    options, recipe = with_recipe(distilled, options)
+    model = model_for(distilled, Protocol.resolve(options), Hardware.of(device, engine))
+    data = load_test_data(distilled, data, size, label_column, allow_overlap)
+    data = as_task_of(distilled, data)
     scores = list(model.scores(data.test))
     copies = overlap.copies(data.test, data.train) if len(data.train) else None
-    measure = {"measure": "R²"} if distilled.is_regression else {}
-    return Evaluation.of(scores, model.settings() | measure, copies)
+    settings = model.settings()
+    if distilled.is_regression:
+        settings["measure"] = "R²"
+    return Evaluation.of(scores, settings, copies, recipe)
 
 
 def model_for(distilled: Distilled, protocol: Protocol, hardware: Hardware) -> Model:

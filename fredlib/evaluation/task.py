@@ -27,18 +27,12 @@ def as_task_of(distilled: Distilled, data: Dataset) -> Dataset:
     _check_columns(distilled.schema, data)
     data = data.in_units_of(distilled.schema)
 
-    def converted(split: Split) -> Split:
-        if numbers is None and not is_grey_for_colour:
-            return split
-        return Split(split.x.expand(-1, *shape), split.y if numbers is None else numbers[split.y])
-
+    if is_grey_for_colour:
+        data = data.map_splits(lambda split: Split(split.x.expand(-1, *shape), split.y))
+    if numbers is not None:
+        data = data.map_splits(lambda split: Split(split.x, numbers[split.y]))
     data = dataclasses.replace(
-        data,
-        train=converted(data.train),
-        test=converted(data.test),
-        validation=None if data.validation is None else converted(data.validation),
-        classes=distilled.classes,
-        published_normalisation=distilled.normalisation,
+        data, classes=distilled.classes, published_normalisation=distilled.normalisation
     )
     _check_scale(data)
     return data

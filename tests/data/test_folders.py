@@ -165,10 +165,7 @@ def test_which_images_a_set_is_scored_on(tmp_path, caplog):
     assert len(load_test_data(small, write(tmp_path / "copy"), None, None).test) == 2
     others = write(tmp_path / "new" / "photos", lambda image, path: image.rotate(90).save(path))
     assert len(load_test_data(small, others, None, None).test) == 10
-    assert "may have changed" not in caplog.text
-    Image.new("L", (9, 9)).save(tmp_path / "copy" / "cat" / "added.png")
-    assert len(load_test_data(small, tmp_path / "copy", None, None).test) == 11
-    assert "may have changed" in caplog.text
+    assert "too small to notice its examples" in caplog.text
     with pytest.raises(FredlibError, match="but other has"):
         evaluate(small, write(tmp_path / "other", classes=("dog", "fox")))
 
@@ -269,6 +266,6 @@ def test_a_set_of_the_last_release_still_knows_its_photos(photos):
     data = from_folder(photos, 24, legacy=True)
     assert data.checksum != load_dataset(photos, size=24).checksum
     small = distill(data, steps=0)
-    settings = {name: value for name, value in small.settings.items() if name != "train_sample"}
+    settings = {name: value for name, value in small.settings.items() if name != "train_signature"}
     found = load_test_data(dataclasses.replace(small, settings=settings), photos, None, None)
     assert found.test.checksum == data.test.checksum

@@ -179,7 +179,7 @@ def test_a_table_of_text_alone_loses_no_row(people, load, header):
 def test_another_table_is_matched_by_its_names(people):
     small = distill(people, ipc=8, steps=0)
     other = people[people.colour != "blue"][["kind", "colour", "income"]]
-    assert evaluate(small, other, networks=1, epochs=200).accuracies == [100]
+    assert evaluate(small, other, networks=1, epochs=200, allow_overlap=True).accuracies == [100]
     with pytest.raises(FredlibError, match="column 'colour', but table has none"):
         evaluate(small, people.drop(columns="colour"))
 

@@ -62,14 +62,14 @@ def test_chosen_classes_of_a_table_are_tested_on_their_held_out_rows(caplog):
     assert fredlib.evaluate(small, swapped, networks=1, epochs=30).mean == 100
 
 
-def test_sources_that_share_only_a_name_keep_their_order_and_may_have_leaked(toy, caplog):
+def test_sources_that_share_only_a_name_keep_their_order_and_may_have_leaked(toy):
     x, y = toy().train.x.numpy(), toy().train.y.numpy()
     sources = (x, np.array(list("abc"))[y]), (x[1:], np.array(list("def"))[y[1:]])
     whole = fredlib.merge([fredlib.distill(source, steps=0) for source in sources])
     assert whole.classes == tuple("abcdef")
     later = fredlib.distill(sources[1], start_from=whole, steps=0)
-    fredlib.evaluate(later, sources[1], networks=1, epochs=1)
-    assert "several sources" in caplog.text
+    with pytest.raises(FredlibError, match="shares many examples"):
+        fredlib.evaluate(later, sources[1], networks=1, epochs=1)
 
 
 def test_a_file_of_frequencies_can_be_packed_into_a_size():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import torch
 
-from fredlib import FredlibError, distill, load_dataset
+from fredlib import FredlibError, compare, distill, evaluate, load_dataset
 from fredlib.data import Split
 from fredlib.data.schema import match
 from fredlib.evaluation.held_out import load_test_data
@@ -93,7 +93,7 @@ def test_names_that_differ_in_meaning_do_not_match():
 @pytest.mark.parametrize("released", [False, True])
 def test_the_source_is_known_by_its_content(small, tmp_path, released):
     if released:
-        settings = {name: v for name, v in small.settings.items() if name != "train_sample"}
+        settings = {name: v for name, v in small.settings.items() if name != "train_signature"}
         small = dataclasses.replace(small, settings=settings)
     TRAIN.to_csv(tmp_path / "copy.csv", index=False, sep=";", decimal=",")
     TRAIN.replace("No", "no").iloc[:, ::-1].to_parquet(tmp_path / "turned.parquet")
@@ -109,12 +109,43 @@ def test_the_file_behind_a_frame_and_its_labels(tmp_path):
     assert len(scored(small, tmp_path / "all.csv")) == 8
 
 
-def test_training_rows_among_the_test_rows_are_noticed(small, caplog):
+def test_a_changed_source_is_refused(small, caplog):
     scored(small, TEST)
     assert "too high" not in caplog.text
-    for each, source in ((small, TRAIN[::-1]), (distill((TRAIN, TEST), steps=0), TRAIN)):
-        caplog.clear()
-        assert len(scored(each, source)) == 40 and "the score is too high" in caplog.text
+    grown = pd.concat([table(2)[:5], TRAIN])
+    pair = distill((TRAIN, TEST), steps=0)
+    for each, source in (
+        (small, TRAIN[::-1]),
+        (small, grown),
+        (pair, TRAIN),
+        (pair, (TEST, TRAIN)),
+    ):
+        with pytest.raises(FredlibError, match="shares many examples"):
+            scored(each, source)
+    with pytest.raises(FredlibError, match="shares many examples"):
+        compare(small, grown)
+    assert len(load_test_data(small, grown, None, None, allow_overlap=True).test) == 45
+    assert "the score is too high" in caplog.text
+
+
+def test_changed_arrays_are_refused_as_a_dataset_too(toy):
+    x, y = dataclasses.astuple(toy().train)
+    small = distill((x, y), steps=0)
+    for source in ((x[1:], y[1:]), load_dataset((x[1:], y[1:]))):
+        with pytest.raises(FredlibError, match="shares many examples"):
+            scored(small, source)
+
+
+def test_an_older_file_still_gets_a_warning(small, caplog):
+    settings = {name: v for name, v in small.settings.items() if name != "train_signature"}
+    settings["train_sample"] = load_dataset(TRAIN).train.digests(6)
+    older = dataclasses.replace(small, settings=settings)
+    assert len(scored(older, TRAIN[::-1])) == 40 and "the score is too high" in caplog.text
+
+
+def test_copies_in_a_given_test_table_are_counted():
+    source = TRAIN, pd.concat([TEST, TRAIN[:3]])
+    assert evaluate(distill(source, steps=0), source, networks=1, epochs=1).copies == 3
 
 
 def test_arrays_are_known_by_their_content(toy, tmp_path):

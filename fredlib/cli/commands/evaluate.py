@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", dest="as_json", action="store_true", help="print JSON")
     flags.add_report(parser)
     add("--size", type=int, help="resize the test images (default: as when distilled)")
+    add("--allow-overlap", action="store_true", help="score even on what looks like training data")
     flags.add_settings(parser, {"protocol": Protocol, "hardware": Hardware})
 
 

@@ -114,12 +114,18 @@ def as_test_table(
     like: TableSchema | Mapping[str, Any],
     gaps: torch.Tensor,
 ) -> Dataset:
-    """Every row of a table, or of a source's test table, with the features of `like`.
+    """Every row of a table as a test split, with the features of `like`; or a source's own splits.
 
     A category that it lacks becomes all zeros, and a missing number that feature's value in `gaps`.
     """
     schema = like if isinstance(like, TableSchema) else TableSchema.from_json(dict(like))
     tables, _ = _tables_of(source, schema.label_column if label_column is None else label_column)
+    if "train" in tables and len(tables) > 1:
+        train = tables.pop("train")
+        rows, classes = encode_like(train, label_column, regression, schema, len(gaps))
+        if label_column is not None:
+            schema = replace(schema, label_column=str(label_column))
+        return _with_other_tables(train.name, "train", rows, classes, schema, tables)
     table = next(tables[split] for split in ("test", "validation", "train") if split in tables)
     rows, classes = encode_like(table, label_column, regression, schema, len(gaps))
     rows = Split(rows.x.where(~rows.x.isnan(), gaps), rows.y)
