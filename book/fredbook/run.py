@@ -51,7 +51,7 @@ def run(
         queue.check_archive_path(archive, listed)
     while True:
         todo = records.to_do(listed)
-        print(_forecast(listed, todo, records, elsewhere), flush=True)
+        print(forecast(listed, todo, records, elsewhere), flush=True)
         if dry_run:
             print(*(f"{experiment.name()}\n" for experiment in todo), sep="", end="")
             return 0
@@ -85,9 +85,10 @@ def _expander(
     return queue.read_list(source).copy
 
 
-def _forecast(
+def forecast(
     listed: list[Experiment], todo: list[Experiment], records: Records, elsewhere: bool
 ) -> str:
+    """How many jobs there are and what they will cost, here or on a machine `elsewhere`."""
     recorded = sum(1 for experiment in listed if records.find(experiment))
     lines = [f"Experiments: {len(listed)}, of which {recorded} recorded. Jobs to run: {len(todo)}."]
     again = records.to_make_again(todo)

@@ -152,7 +152,8 @@ def _scoring(trial: Trial) -> float:
         raise NotImplementedError
     own = plan.architecture.as_json() if protocol.network is None else {}
     architecture = Architecture.from_options(own | protocol.as_json())
-    examples = BATCH if isinstance(trial, FullData) else _examples(plan, size)
+    batch = protocol.batch or BATCH
+    examples = batch if isinstance(trial, FullData) else _examples(plan, size)
     passes = protocol.networks * (3 * protocol.epochs * examples + size.test)
     return passes * pass_flop(architecture, size.shape, size.classes)
 

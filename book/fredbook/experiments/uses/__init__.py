@@ -1,6 +1,7 @@
 """The experiments on what people do with a set: their own models, probes and replay."""
 
 from fredbook.experiments.records import Experiment
+from fredbook.experiments.uses.bench import BenchTrial
 from fredbook.experiments.uses.codec import CodecInModels, CodecTrial
 from fredbook.experiments.uses.own_models import InModels, OnAllData
 from fredbook.experiments.uses.probes import Probes
@@ -8,6 +9,7 @@ from fredbook.experiments.uses.replay import Replay
 from fredbook.experiments.uses.report import Report, SizesOfTest, recorded_report
 
 __all__ = [
+    "BenchTrial",
     "CodecInModels",
     "CodecTrial",
     "InModels",
@@ -20,6 +22,7 @@ __all__ = [
 ]
 
 USE_KINDS: list[type[Experiment]] = [
+    BenchTrial,
     CodecInModels,
     CodecTrial,
     InModels,
