@@ -50,6 +50,7 @@ parts:
       - file: notebooks/own-data
       - file: book/guide/data
       - file: book/guide/tables
+      - file: book/guide/table-files
       - file: book/guide/parameterizations
       - file: book/guide/losses
       - file: book/guide/gp

@@ -67,12 +67,12 @@ def load_dataset(
         from fredlib.data.tables.loading import load_table
 
         data = load_table(source, label_column, regression, keep_rare_categories)
-    elif regression and not (isinstance(source, Dataset) and source.is_regression):
-        data = from_regression_arrays(source)
-    elif has_named_columns(source) or _torch_splits(source):
+    elif not regression and (has_named_columns(source) or _torch_splits(source)):
         data = _from_items(source, size, label_column)
     elif label_column is not None:
         raise FredlibError("label_column applies to a CSV file or a DataFrame")
+    elif regression and not (isinstance(source, Dataset) and source.is_regression):
+        data = from_regression_arrays(source)
     else:
         data = _read(source, size)
 

@@ -79,6 +79,8 @@ def parquet_splits(source: Any) -> dict[str, list[Path]]:
     path = Path(source).expanduser()
     if not path.is_dir():
         return {"train": [path]} if path.suffix.lower() == ".parquet" else {}
+    if any(each.is_dir() and each.name != "data" for each in path.glob("[!.]*")):
+        return {}  # a folder of pictures, which may have notes on them in Parquet
     splits: dict[str, list[Path]] = {}
     for file in sorted([*path.glob("*.parquet"), *path.glob("data/*.parquet")]):
         split = split_called(re.sub(r"(-\d+.*)?\.parquet$", "", file.name))

@@ -69,7 +69,7 @@ def test_other_ways_of_saving_the_same_pictures(tmp_path, save, suffix):
 def test_strays_change_nothing(tmp_path, caplog):
     clean = load_dataset(write(tmp_path))
     strays = (".DS_Store", "cat/._0.png", "cat/Thumbs.db", "__MACOSX/cat/0.png", "cat/notes.txt")
-    for name in (*strays, "README.md", ".ipynb_checkpoints/0.png", "docs/a.pdf"):
+    for name in (*strays, "train.parquet", ".ipynb_checkpoints/0.png", "docs/a.pdf"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("not an image")
     assert load_dataset(tmp_path).checksum == clean.checksum

@@ -74,7 +74,7 @@ def holds_codes(column: Column) -> bool:
 
 
 def holds_dates(column: Column) -> bool:
-    """Whether most of the cells that are not empty begin with a date."""
+    """Whether most of the column's different values begin with a date."""
     dates = [bool(_DATE.match(text)) for text in column.distinct[1] if text]
     return sum(dates) > len(dates) / 2
 

@@ -111,14 +111,13 @@ def as_test_table(
     source: Any,
     label_column: LabelColumn,
     regression: bool,
-    like: TableSchema | Mapping[str, Any],
+    schema: TableSchema,
     gaps: torch.Tensor,
 ) -> Dataset:
-    """Every row of a table as a test split, with the features of `like`; or a source's own splits.
+    """Every row of a table as a test split, with the features of `schema`; or a source's own splits.
 
     A category that it lacks becomes all zeros, and a missing number that feature's value in `gaps`.
     """
-    schema = like if isinstance(like, TableSchema) else TableSchema.from_json(dict(like))
     tables, _ = _tables_of(source, schema.label_column if label_column is None else label_column)
     if "train" in tables and len(tables) > 1:
         train = tables.pop("train")
