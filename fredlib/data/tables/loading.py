@@ -114,7 +114,7 @@ def as_test_table(
     schema: TableSchema,
     gaps: torch.Tensor,
 ) -> Dataset:
-    """Every row of a table as a test split, with the features of `schema`; or a source's own splits.
+    """Every row of a table as a test split, or a source's own splits, with `schema`'s features.
 
     A category that it lacks becomes all zeros, and a missing number that feature's value in `gaps`.
     """
