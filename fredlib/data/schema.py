@@ -8,14 +8,11 @@ import numpy as np
 from torch import Tensor
 
 from fredlib.data.column_types import CATEGORY, REAL, ColumnType, TableTypes
-from fredlib.data.matching import match
 from fredlib.data.offsets import Offsets
 from fredlib.runtime.settings import Json
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["FeatureColumn", "TableSchema", "match"]
 
 
 class FeatureColumn(NamedTuple):

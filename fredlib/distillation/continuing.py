@@ -10,7 +10,7 @@ from torch import Tensor
 
 from fredlib.data import Dataset
 from fredlib.data.loading import holds_table
-from fredlib.data.schema import match
+from fredlib.data.matching import match
 from fredlib.distillation.plan import IMPLIES, Plan
 from fredlib.distilled import Distilled
 from fredlib.losses import LOSSES

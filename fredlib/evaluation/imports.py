@@ -11,7 +11,7 @@ from torch import Tensor
 
 from fredlib.augment import Augmentation
 from fredlib.data import Dataset, Normalisation, load_dataset
-from fredlib.data.schema import match
+from fredlib.data.matching import match
 from fredlib.distilled import Distilled
 from fredlib.distilled.exports import read_manifest
 from fredlib.evaluation.codes import CIFAR100_OWN, Code, code_named

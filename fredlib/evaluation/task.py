@@ -6,7 +6,8 @@ import logging
 import torch
 
 from fredlib.data import Dataset, Split
-from fredlib.data.schema import TableSchema, match
+from fredlib.data.matching import match
+from fredlib.data.schema import TableSchema
 from fredlib.distilled import Distilled
 from fredlib.runtime.errors import FredlibError
 

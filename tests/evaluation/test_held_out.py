@@ -9,7 +9,7 @@ import torch
 
 from fredlib import FredlibError, compare, distill, evaluate, load_dataset
 from fredlib.data import Split
-from fredlib.data.schema import match
+from fredlib.data.matching import match
 from fredlib.evaluation.held_out import load_test_data
 from fredlib.evaluation.scores import Score
 from fredlib.evaluation.task import as_task_of

@@ -60,6 +60,17 @@ def load_table_like(
     If a set with one of these `checksums` was made from the source, it is split as it was then.
     """
     tables, _ = _tables_of(source, schema.label_column if label_column is None else label_column)
+    return _read_like(tables, label_column, regression, schema, width, checksums)
+
+
+def _read_like(
+    tables: dict[str, Table],
+    label_column: LabelColumn,
+    regression: bool,
+    schema: TableSchema,
+    width: int,
+    checksums: Collection[str] = (),
+) -> Dataset:
     first = _first_split(tables)
     table = tables.pop(first)
     rows, classes = encode_like(table, label_column, regression, schema, width)
@@ -120,11 +131,7 @@ def as_test_table(
     """
     tables, _ = _tables_of(source, schema.label_column if label_column is None else label_column)
     if "train" in tables and len(tables) > 1:
-        train = tables.pop("train")
-        rows, classes = encode_like(train, label_column, regression, schema, len(gaps))
-        if label_column is not None:
-            schema = replace(schema, label_column=str(label_column))
-        return _with_other_tables(train.name, "train", rows, classes, schema, tables)
+        return _read_like(tables, label_column, regression, schema, len(gaps))
     table = next(tables[split] for split in ("test", "validation", "train") if split in tables)
     rows, classes = encode_like(table, label_column, regression, schema, len(gaps))
     rows = Split(rows.x.where(~rows.x.isnan(), gaps), rows.y)
