@@ -46,16 +46,16 @@ def recognise(data: Dataset, checksums: Collection[str]) -> Dataset | None:
         return data
     examples = data.all_examples()
     if data.held_out_ignoring_copies in checksums:  # taken before any resizing
-        return _split(data, *examples.hold_out(TEST_SHARE))
+        return _split(data, *examples.hold_out(TEST_SHARE), data.held_out_ignoring_copies)
     for firsts in (None, first_copies(examples.x)):
         train, test = with_medians(*examples.hold_out(TEST_SHARE, firsts))
         if train.checksum in checksums:
-            return _split(data, train, test)
+            return _split(data, train, test, train.checksum)
     return None
 
 
-def _split(data: Dataset, train: Split, test: Split) -> Dataset:
-    return dataclasses.replace(data, train=train, test=test, is_held_out=None)
+def _split(data: Dataset, train: Split, test: Split, checksum: str | None) -> Dataset:
+    return dataclasses.replace(data, train=train, test=test, held_out=checksum, is_held_out=None)
 
 
 def with_medians(train: Split, *others: Split) -> list[Split]:

@@ -9,10 +9,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fredlib import FredlibError, load_dataset
+from fredlib import FredlibError, distill, load_dataset
 from fredlib.data import Split
 from fredlib.data.copies import choose_held_out, first_copies
 from fredlib.data.holding_out import recognise
+from fredlib.evaluation.held_out import load_test_data
 
 
 def shared(data):
@@ -80,5 +81,6 @@ def test_a_split_that_ignored_copies_is_found_again(shape, size, pixels):
     data = load_dataset((x, y), size=size)
     assert data.held_out != train.checksum
     older = load_dataset((train.x, train.y, test.x, test.y), size=size)
-    assert recognise(data, [train.checksum]).checksum == older.checksum
+    small = distill(dataclasses.replace(older, held_out=train.checksum), "pixels", "dm", steps=0)
+    assert load_test_data(small, (x, y), size, None).checksum == older.checksum
     assert recognise(data, [data.held_out]) is data and recognise(data, ["0" * 16]) is None
