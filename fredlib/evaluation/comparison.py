@@ -27,6 +27,8 @@ from fredlib.runtime.randomness import stream
 from fredlib.runtime.settings import Json
 
 EVERYDAY_BATCH = 64
+#: A rival's batches are as large as the set's, so that both cost the same, but at least this.
+SMALLEST_BATCH = 32
 #: Everyday networks take this many updates per epoch of the protocol, up to a limit.
 UPDATES_PER_EPOCH, MOST_UPDATES = 5, 300
 #: The full data are only a reference, so one network learns them, in small batches.
@@ -167,7 +169,7 @@ class _Contest:
         if theirs == ours:
             return protocol
         updates = protocol.epochs * math.ceil(ours / (protocol.batch or BATCH))
-        batch = protocol.batch or min(max(ours, EVERYDAY_BATCH), BATCH)
+        batch = protocol.batch or min(max(ours, SMALLEST_BATCH), BATCH)
         batches = max(1, round(theirs / batch))
         even_batch = max(2, math.ceil(theirs / batches))
         return dataclasses.replace(protocol, epochs=math.ceil(updates / batches), batch=even_batch)
