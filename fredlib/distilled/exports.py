@@ -141,12 +141,16 @@ def write_png(small: "Distilled", path: Path, overwrite: bool) -> None:
     x, y = small.decode()
     folders = _class_folders(small.classes)
     digits = len(str(len(y)))
+    files = [f"{folders[label]}/{index:0{digits}}.png" for index, label in enumerate(y.tolist())]
     described = {"folders": folders, **_black_and_white(small)}
+    soft = small.soft_labels()
+    if soft is not None:
+        described["soft"] = dict(zip(files, soft.tolist(), strict=True))
     with _export_folder(small, path, overwrite, described) as folder:
         for name in folders:  # an empty one too, or ImageFolder would renumber those after it
             (folder / name).mkdir()
-        for index, image in enumerate(pictures.as_images(small, x)):
-            image.save(folder / folders[y[index]] / f"{index:0{digits}}.png")
+        for file, image in zip(files, pictures.as_images(small, x), strict=True):
+            image.save(folder / file)
     if len(y.unique()) < len(folders):
         logger.warning("Some classes have no examples, so give ImageFolder allow_empty=True.")
 

@@ -78,7 +78,7 @@ def read_foreign(path: Path, manifest: Json, labels: PathLike | None, run: int |
 
 
 def _exported_pictures(folder: Path, manifest: Json) -> tuple[Tensor, Tensor]:
-    """An export's pictures on the source's scale, and their classes."""
+    """An export's pictures on the source's scale, and their classes or soft labels."""
     with reading(folder):
         files = [Path(name) for name in manifest["files"]]
         x = torch.tensor(np.stack([decode_picture(folder / file, None) for file in files]))
@@ -86,6 +86,8 @@ def _exported_pictures(folder: Path, manifest: Json) -> tuple[Tensor, Tensor]:
         channels = len(manifest.get("mean", ())) or (1 if is_grey else 3)
         levels = x[..., :channels].movedim(-1, 1) / 255
         x = manifest["black"] + levels * (manifest["white"] - manifest["black"])
+        if "soft" in manifest:
+            return x, torch.tensor([manifest["soft"][name] for name in manifest["files"]])
         return x, torch.tensor([int(file.parts[0].split("_")[0]) for file in files])
 
 

@@ -101,6 +101,14 @@ def test_hugging_face_reads_soft_labels(datasets, toy):
     assert isinstance(found[0]["image"], Image.Image)
 
 
+def test_pictures_keep_their_soft_labels(toy):
+    small = fredlib.distill(toy(), loss="elbo", points=6, steps=0)
+    small.export("pictures")
+    by_class = small.decode()[1].argsort(stable=True)
+    back = fredlib.import_distilled("pictures")
+    torch.testing.assert_close(back.soft_labels(), small.soft_labels()[by_class])
+
+
 def test_a_volume_is_no_parquet_and_an_image_no_frame(toy):
     with pytest.raises(FredlibError, match=r"export them as \.npz"):
         fredlib.distill(toy((1, 4, 4, 4)), **REAL).export("small.parquet")
