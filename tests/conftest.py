@@ -76,5 +76,6 @@ def tiny():
             "confidence": 0.5,
             "parameterization": "pixels",
         },
+        "everyday": {**common, "loss": "everyday", "teacher_steps": 3, "real_batch": 8},
         "probe": {"loss": "probe", "backbone": torch.nn.AvgPool2d(2), "parameterization": "pixels"},
     }

@@ -67,7 +67,7 @@ def test_the_three_commands_agree_with_the_library_in_a_new_process():
         ("info photos.npz", "not a fredlib file"),
         ("info missing", "no such file"),
         ("show .", "is a directory"),
-        ("import photos.npz --out x", "damaged"),
+        ("import photos.npz --out x", "must have its images under"),
         ("run [] --archive photos.npz", "not an archive of this list"),
         ("run missing.json", "cannot read the list"),
     ],

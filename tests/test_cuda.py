@@ -12,7 +12,9 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 
 @pytest.mark.parametrize("engine", ["plain", "float32", "fast"])
-@pytest.mark.parametrize("name", ["dm", "dc", "tm", "bptt", "cafe", "gp", "portable", "compact"])
+@pytest.mark.parametrize(
+    "name", ["dm", "dc", "tm", "bptt", "cafe", "gp", "portable", "compact", "everyday"]
+)
 def test_each_loss_follows_the_cpu(name, engine, toy, tiny):
     on_gpu = fredlib.distill(toy(), device="cuda", engine=engine, steps=3, **tiny[name])
     on_cpu = fredlib.distill(toy(), engine="plain", steps=3, **tiny[name])
@@ -50,7 +52,9 @@ def test_each_kernel_loss_follows_the_cpu(name, toy):
     assert on_gpu.losses == pytest.approx(on_cpu.losses, rel=0.03)
 
 
-@pytest.mark.parametrize("name", ["dm", "dc", "tm", "bptt", "gp", "portable", "compact"])
+@pytest.mark.parametrize(
+    "name", ["dm", "dc", "tm", "bptt", "gp", "portable", "compact", "everyday"]
+)
 def test_whole_steps_are_replayed_without_waiting(name, toy, tiny, posed, caplog):
     loop = start_loop(*posed(toy(), engine="fast", device="cuda", **tiny[name]))
     for _ in range(100):  # every kind of step is recorded and checked, which waits

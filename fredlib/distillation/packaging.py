@@ -3,6 +3,7 @@
 import torch
 
 from fredlib.data import Dataset, is_named, overlap
+from fredlib.distillation import hiding
 from fredlib.distillation.loop import Loop
 from fredlib.distillation.plan import Plan
 from fredlib.distilled import Distilled
@@ -12,15 +13,23 @@ from fredlib.parameterizations.pixels import Pixels
 from fredlib.runtime.settings import Json
 
 
-def package(plan: Plan, data: Dataset, loop: Loop, notes: Json | None = None) -> Distilled:
-    """The set as it stands, with `notes` among its settings. The loop can go on afterwards."""
+def package(
+    plan: Plan, data: Dataset, loop: Loop, notes: Json | None = None, is_draft: bool = False
+) -> Distilled:
+    """The set as it stands, with `notes` among its settings. The loop can go on afterwards.
+
+    A draft only shows the size of the file, so it is not searched for near-copies.
+    """
+    stored, problem = loop.parameterization, loop.loss.problem
     with torch.no_grad():
-        final = loop.parameterization.finish()
+        if hiding.hides(stored) and not is_draft:
+            final = hiding.finished_without_near_copies(stored, problem)
+        else:
+            final = stored.finish()
         examples, fit = loop.loss.conclude(*final.decode())
     if examples is not None:
         final = Pixels(final.settings, final.layout, {"pixels": examples[None]})
     on_host = {name: tensor.detach().cpu().clone() for name, tensor in final.stored.items()}
-    problem = loop.loss.problem
     recipe = plan.architecture.as_json() | {"augment": str(problem.augment), "lr": LR}
     return Distilled(
         parameterization=type(final)(final.settings, final.layout, on_host),

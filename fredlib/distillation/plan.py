@@ -33,10 +33,10 @@ class RunSettings(Settings):
 
     parameterization: str = setting(
         "frequency",
-        "what is stored; packed, if portable or compact gets no option of frequency's",
+        "what is stored; packed under everyday, portable, compact and probe",
         choices=PARAMETERIZATIONS,
     )
-    loss: str = setting("portable", "what is matched; dm for a table", choices=LOSSES)
+    loss: str = setting("everyday", "what is matched; dm for a table", choices=LOSSES)
     steps: int | None = setting(None, "updates; 0 returns the start (default: by loss)", at_least=0)
     minutes: float | None = setting(None, "choose the steps to fill this time", above=0)
     seed: int = setting(0, "seed of every random draw", at_least=0)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from fredlib.data import Dataset, load_dataset
-from fredlib.distillation import continuing
+from fredlib.distillation import continuing, hiding
 from fredlib.distillation.loop import Loop
 from fredlib.distillation.packaging import package
 from fredlib.distillation.plan import Plan, check_options, source_size
@@ -92,11 +92,11 @@ def distill(
     if earlier is not None:
         source = source.in_units_of(earlier.schema)
     plan = Plan.resolve(options, data, table=len(source.shape) == 1)
-    dataset = (
-        source.with_classes(plan.run.classes) if isinstance(plan.run.classes, list) else source
-    )
-    _check_usable(plan, dataset)
+    dataset = source
+    if isinstance(plan.run.classes, list):
+        dataset = source.with_classes(plan.run.classes)
     problem = pose_problem(plan, dataset, Hardware.of(device, engine))
+    _check_usable(plan, dataset)
 
     notes: Json = {}
     if plan.run.classes:
@@ -110,8 +110,10 @@ def distill(
     resumed = saved.load()
 
     loop = start_loop(plan, problem, start)
+    if hiding.hides(loop.parameterization):
+        hiding.check_classes_can_hide(problem, dataset)
     current_set = partial(package, plan, dataset, loop, notes)
-    loop.parameterization.leave_room(lambda: len(current_set().to_bytes()))
+    loop.parameterization.leave_room(lambda: len(current_set(is_draft=True).to_bytes()))
     if earlier is not None:
         continuing.keep_rounding(earlier, loop.parameterization)
     loop.check()  # so that a checkpoint starts from this state
@@ -132,7 +134,6 @@ def distill(
 
 
 def _check_usable(plan: Plan, data: Dataset) -> None:
-    data.require_training_split()
     loss = LOSSES[plan.run.loss]
     if data.is_regression and not loss.handles_regression:
         raise FredlibError(f"{plan.run.loss} needs classes; for a regression use loss='elbo'")

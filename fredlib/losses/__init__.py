@@ -7,7 +7,7 @@ from fredlib.losses.dc import GradientMatching
 from fredlib.losses.dm import DistributionMatching
 from fredlib.losses.elbo import Elbo
 from fredlib.losses.frepo import FRePo
-from fredlib.losses.joined import GP, Compact, Portable
+from fredlib.losses.joined import GP, Compact, Everyday, Portable
 from fredlib.losses.kip import KIP
 from fredlib.losses.probe import Probe
 from fredlib.losses.rfad import RFAD
@@ -26,5 +26,6 @@ LOSSES: dict[str, type[Loss]] = {
     "gp": GP,
     "portable": Portable,
     "compact": Compact,
+    "everyday": Everyday,
     "probe": Probe,
 }

@@ -23,7 +23,8 @@ class LossSettings(Settings):
 
     synthetic_batch: int | None = setting(
         None,
-        "synthetic examples per pass, per class for dm, dc and cafe (default: all)",
+        "synthetic examples per pass; per class for dm, dc, cafe and everyday (default: all; 50 "
+        "for everyday)",
         at_least=1,
     )
 

@@ -57,7 +57,11 @@ class Probe(Loss[ProbeSettings]):
             raise FredlibError("the probe loss needs a backbone, such as resnet18.a1_in1k")
         if "synthetic_batch" in options or "network" in options:
             raise FredlibError("with a backbone there is no network or synthetic_batch to choose")
-        return {"parameterization": "packed", "init": "herding"} | options
+        options = {"parameterization": "packed"} | options
+        # Pixels that are asked for by name start as the real images nearest each class's centre.
+        return {
+            "init": "blends" if options["parameterization"] == "packed" else "herding"
+        } | options
 
     def __init__(self, settings: ProbeSettings, problem: Problem, ipc: int) -> None:
         super().__init__(settings, problem, ipc)

@@ -18,7 +18,11 @@ class StorageSettings(Settings):
     """Settings that all parameterizations share."""
 
     ipc: int = setting(1, "budget: as many numbers as this many images per class", at_least=1)
-    init: str = setting("random", "the examples to start from", choices=STARTS)
+    init: str = setting(
+        "random",
+        "the examples to start from; blends are means of similar real ones",
+        choices=STARTS,
+    )
 
 
 S = TypeVar("S", bound=StorageSettings)

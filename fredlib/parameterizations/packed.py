@@ -1,5 +1,6 @@
 """Every DCT coefficient, rounded to one common step and entropy-coded into a given size."""
 
+import copy
 import dataclasses
 import math
 import re
@@ -28,6 +29,10 @@ LEVEL_BYTES = 0.5
 #: The real examples whose spectra give the units in which coefficients learn.
 SAMPLED_EXAMPLES = 512
 BISECTIONS = 14
+#: With `init="blends"`, these limit the count of examples that `rate` gives.
+FEWEST_BYTES_PER_BLEND = 40
+FEWEST_ROWS_PER_BLEND = 3
+MOST_BLENDED_VALUES = 10**7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +98,8 @@ class Packed(Parameterization[PackedSettings]):
             raise FredlibError("give bytes or ipc, not both")
         layout = problem.layout
         images = cls.count(settings, layout) // layout.classes
+        if settings.init == "blends" and settings.images is None:
+            images = min(images, _most_blends(settings, problem))
         clips = settings.clip and problem.normalisation.whitening is None
         bounds = {"bounds": problem.value_range()} if clips else {}
         started = cls(dataclasses.replace(settings, images=images), layout, bounds)
@@ -176,6 +183,14 @@ class Packed(Parameterization[PackedSettings]):
         bounds = {name: each for name, each in self.stored.items() if name == "bounds"}
         return Packed(self.settings, self.layout, coded | bounds | {"step": step})
 
+    def with_examples(self, chosen: Tensor, x: Tensor) -> "Packed":
+        """A copy of this unfinished set, with `x` in the place of the `chosen` examples."""
+        coefficients = self.stored["coefficients"].detach().clone()
+        coefficients[chosen] = self._spectra(x) / self._units
+        changed = copy.copy(self)
+        changed.stored = self.stored | {"coefficients": coefficients}
+        return changed
+
     def largest(self) -> Tensor:
         """The clip would hide a divergence, so this looks at the coefficients."""
         learnt = self.stored["coefficients"].detach()
@@ -197,6 +212,17 @@ class Packed(Parameterization[PackedSettings]):
 
     def _values(self) -> Tensor:
         return self.stored["coefficients"] * self._units
+
+
+def _most_blends(settings: PackedSettings, problem: Problem) -> int:
+    """The most examples per class that the file, the data and a run of minutes allow."""
+    layout = problem.layout
+    in_all = min(
+        settings.size(layout) // FEWEST_BYTES_PER_BLEND,
+        len(problem.train) // FEWEST_ROWS_PER_BLEND,
+        MOST_BLENDED_VALUES // math.prod(layout.shape),
+    )
+    return max(settings.ipc, in_all // layout.classes)
 
 
 def _round(values: Tensor) -> Tensor:

@@ -47,6 +47,8 @@ class Problem:
         self.schema = schema
         self.layout = Layout(tuple(train.x.shape[1:]), classes)
         self.normalisation = normalisation.to(self.device)
+        #: This many examples take a few megabytes.
+        self.rows_at_once = max(1, 2**20 // math.prod(self.layout.shape))
         is_regression = train.y.is_floating_point()
         labels = torch.zeros(len(train), dtype=torch.long) if is_regression else train.y
         class_sizes = labels.bincount(minlength=classes).tolist()
@@ -118,8 +120,7 @@ class Problem:
 
     def batches_of(self, label: int) -> Iterator[Tensor]:
         """Every example of a class, a few megabytes at a time."""
-        size = max(1, 2**20 // math.prod(self.layout.shape))
-        return (self.fetch(indices)[0] for indices in self.members[label].split(size))
+        return (self.fetch(rows)[0] for rows in self.members[label].split(self.rows_at_once))
 
     def value_range(self) -> Tensor:
         """(2, C): each channel's least and greatest normalised value in the training split."""

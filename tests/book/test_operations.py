@@ -7,7 +7,7 @@ from fredbook.benchmark.operations import count_step
 SHAPE, SMALL = (1, 8, 8), {"width": 32, "real_batch": 8}
 # loss: (the most launches in a step, the most waits)
 LIMITS = {
-    **dict.fromkeys(("dm", "dc", "tm", "bptt", "gp", "portable", "compact"), (30, 0)),
+    **dict.fromkeys(("dm", "dc", "tm", "bptt", "gp", "portable", "compact", "everyday"), (30, 0)),
     **{"rfad": (260, 0), "frepo": (260, 0), "kip": (270, 1), "elbo": (430, 2), "cafe": (2000, 1)},
 }
 
@@ -15,7 +15,7 @@ LIMITS = {
 @pytest.mark.parametrize("loss", LIMITS)
 def test_launches_and_waits(loss):
     options = {"loss": loss, "width": 32} | ({"unroll": 2} if loss in ("tm", "bptt") else {})
-    options |= {"teacher_steps": 1} if loss == "compact" else {}
+    options |= {"teacher_steps": 1} if loss in ("compact", "everyday") else {}
     options |= {"fit_steps": 2} if loss in ("gp", "portable", "compact") else {}
     counts, (launches, waits) = count_step(options, SHAPE), LIMITS[loss]
     assert 0 < counts.launches <= launches

@@ -64,8 +64,8 @@ def test_wide_integers_have_one_scale_in_every_split_and_later_source(pixels):
     data = load_dataset((low, Y, high, Y))
     assert np.array_equal(data.train.x, low) and np.array_equal(data.test.x, high)
     small = distill(data, "pixels", "dm", steps=0)
-    later = load_test_data(small, {"x_test": low, "y_test": Y}, None, None)
-    np.testing.assert_allclose(later.test.x, low, rtol=1e-6)
+    later = load_test_data(small, {"x_test": low // 2, "y_test": Y}, None, None)
+    np.testing.assert_allclose(later.test.x, low // 2, rtol=1e-6)
     with pytest.raises(FredlibError, match="but test examples are"):
         load_dataset((low, Y, low / 255, Y))
 

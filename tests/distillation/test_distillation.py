@@ -143,7 +143,7 @@ def test_a_resumed_run_equals_an_unbroken_one(
 
 
 def test_a_killed_process_resumes_to_the_same_file(tmp_path, caplog):
-    options, path = {"steps": 30, **SMALL}, tmp_path / "run"
+    options, path = {"steps": 30, "teacher_steps": 3, **SMALL}, tmp_path / "run"
     script = (
         "import fredlib.runtime.checkpoint as c, fredlib; c.SECONDS_BETWEEN_SAVES = 0; "
         f"fredlib.distill('digits', checkpoint={str(path)!r}, **{options})"

@@ -30,7 +30,9 @@ def test_training_equals_the_official_schedule_in_torch_optim():
 
 def test_distilling_real_data_helps_on_every_engine():
     data, options = fredlib.load_dataset("digits"), {"width": 32, "depth": 2, "augment": "none"}
-    start, learnt = (fredlib.distill(data, "pixels", steps=n, **options) for n in (0, 30))
+    start, learnt = (
+        fredlib.distill(data, "pixels", "portable", steps=n, **options) for n in (0, 30)
+    )
     baseline = fredlib.evaluate(start, data, protocol="quick")
     fast, plain = (
         fredlib.evaluate(learnt, data, protocol="quick", engine=e) for e in ("fast", "plain")

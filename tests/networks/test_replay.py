@@ -84,6 +84,7 @@ def graphs_are_quicker(monkeypatch):
         ("bptt", {}, 6),
         ("gp", {"class_batch": 2, "lifetime": 4}, 14),
         ("portable", {"lifetime": 4, "fit_steps": 3}, 36),
+        ("everyday", {"synthetic_batch": 2, "class_batch": 2}, 20),
         ("compact", {"fit_steps": 3}, 7),
     ],
 )

@@ -33,8 +33,10 @@ def test_frequency_bases_use_only_the_frequencies_of_largest_variance(blobs):
 def test_the_penalty_adds_the_gradient_of_the_norm(blobs, loop_for):
     data, gradients = blobs((1, 8, 8)), []
     for weight in (0.0, 0.5):
-        loop = loop_for(data, "addressing", address_penalty=weight, real_batch=4)
+        loop = loop_for(
+            data, "addressing", address_penalty=weight, real_batch=4, optimizer="sgd", lr=1e-3
+        )
         start = loop.learnt["addresses"].detach().clone()
         loop.step(1)
-        gradients.append(loop.learnt["addresses"].grad)
+        gradients.append(loop.state()["optimizer/addresses/momentum_buffer"])
     torch.testing.assert_close(gradients[1] - gradients[0], 0.5 * start / start.norm())

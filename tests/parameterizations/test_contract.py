@@ -20,7 +20,7 @@ METHODS = {
     "downsampled-frequency": {"parameterization": "downsampled", "domain": "frequency"},
     "latent": {"parameterization": "latent", "code_size": 16},
 }
-SMALL = {"width": 8, "depth": 2, "real_batch": 8, "engine": "plain"}
+SMALL = {"loss": "dm", "width": 8, "depth": 2, "real_batch": 8, "engine": "plain"}
 every_method = pytest.mark.parametrize("method", METHODS)
 
 
@@ -59,7 +59,7 @@ def test_fits_its_budget_and_reloads(method, shape, blobs, tmp_path):
 def test_any_budget_is_kept_or_refused(method, blobs, ipc, classes, shape):
     data = blobs(shape, classes, per_class=5)
     try:
-        small = fredlib.distill(data, ipc=ipc, steps=0, **options_for(method, shape))
+        small = fredlib.distill(data, loss="dm", ipc=ipc, steps=0, **options_for(method, shape))
     except fredlib.FredlibError as refusal:
         assert any(cause in str(refusal) for cause in (f"ipc={ipc}", "factor=2", "at least 3"))
     else:

@@ -3,6 +3,7 @@
 `loss.py` has the step. A preset gives it its `kernels` and the weights of its `terms`.
 """
 
-from fredlib.losses.joined.presets import GP, Compact, Portable
+from fredlib.losses.joined.everyday import Everyday
+from fredlib.losses.joined.fitted import GP, Compact, Portable
 
-__all__ = ["GP", "Compact", "Portable"]
+__all__ = ["GP", "Compact", "Everyday", "Portable"]

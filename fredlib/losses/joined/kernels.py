@@ -207,14 +207,33 @@ class Blend(Kernel):
     """
 
     teacher_steps: int
+    #: The teacher's key in the state.
+    name: str = "teacher"
+    #: Whether its looks report the moments of its convolutions.
+    has_moments: bool = False
+    #: It is one of `blends` sources, each of which draws under numbers of its own.
+    place: int = 0
+    blends: int = 1
+
+    def stream(self, turn: int) -> torch.Generator:
+        return super().stream(self.real_number(turn))
+
+    def real_number(self, turn: int) -> int:
+        return turn * self.blends + self.place
 
     def fresh_state(self, state: State, turn: int) -> State:
-        return {} if "teacher" in state else {"teacher": self.teacher}  # a checkpoint brings it
+        return {} if self.name in state else {self.name: self.teacher}  # a checkpoint brings it
 
     def draw(self, turn: int, count: int, real: Tensor, generator: torch.Generator) -> KernelDraws:
-        share = torch.rand((), generator=self.problem.stream("blend", turn))
-        fresh = self.network.draw_weights(self.problem.seed_for("network", turn))
-        return KernelDraws("teacher", fresh=fresh, share=share)
+        number = self.real_number(turn)
+        share = torch.rand((), generator=self.problem.stream("blend", number))
+        fresh = self.network.draw_weights(self.problem.seed_for("network", number))
+        return KernelDraws(self.name, fresh=fresh, share=share)
+
+    def look(self, weights: Tensor, x: Tensor) -> tuple[Tensor, Moments]:
+        if self.has_moments:
+            return look_with_moments(self.network, weights, x)
+        return super().look(weights, x)
 
     def weights(self, state: State, draws: KernelDraws) -> Tensor:
         assert draws.fresh is not None and draws.share is not None
@@ -225,7 +244,7 @@ class Blend(Kernel):
         """Weights after Adam, with cosine decay, on augmented real batches of equal classes."""
         problem, network = self.problem, self.network
         steps = teacher_updates(self.teacher_steps, len(problem.train))
-        generator = problem.stream("teacher")
+        generator = problem.stream(self.name)
         classes = [rows for rows in problem.members if len(rows)]
         per_class = math.ceil(steps * TEACHER_BATCH / len(classes))
         order = torch.cat(
@@ -233,12 +252,12 @@ class Blend(Kernel):
         )
         batches = order[torch.randperm(len(order), generator=generator)].split(TEACHER_BATCH)
 
-        start = network.initial_weights(problem.seed_for("teacher"))
+        start = network.initial_weights(problem.seed_for(self.name))
         trainer = problem.trainer(network, start, Adam())
-        for step in progress.steps("teacher", steps):
+        for step in progress.steps(self.name, steps):
             transform = problem.augment.draw(generator, len(batches[step]))
             lr = TEACHER_LR * math.cos(math.pi / 2 * step / steps) ** 2
-            seed = network.dropout_seed(problem.seed_for("teacher", step))
+            seed = network.dropout_seed(problem.seed_for(self.name, step))
             trainer.take(Update(batches[step], transform, network.rate(lr), seed))
         weights = trainer.weights
         processes.copy_first(weights)

@@ -17,16 +17,12 @@ from fredlib.augment import Transform
 from fredlib.losses.joined.kernels import Kernel, KernelDraws
 from fredlib.losses.joined.settings import JoinedSettings
 from fredlib.losses.joined.terms import FIRST_LOG_SCALE, Term, View, Views
-from fredlib.losses.pairs import draw_rows
 from fredlib.losses.stepped import Outcome, SteppedLoss
 from fredlib.networks.training import fetch_from
 from fredlib.networks.updates import Adam, State
 from fredlib.runtime.randomness import sample_indices
 
 SCALE_LR = 0.01
-#: The fit grows with the square of the classes. Past the first count, a step takes the second.
-MOST_CLASSES = 200
-CLASS_BATCH = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +59,30 @@ S = TypeVar("S", bound=JoinedSettings)
 
 
 class JoinedLoss(SteppedLoss[S, JoinedDraws]):
-    """A weighted sum of terms, through the kernel whose turn it is. A preset makes the turns."""
+    """A weighted sum of terms, through one kernel a step. A preset makes the turns and batches."""
 
     splits = True
-    real_batch_is_per_class = False
 
     @abstractmethod
     def make_turns(self) -> list[Turn]:
         """One round of steps, which repeats. A turn may be in it several times."""
+
+    @abstractmethod
+    def classes_per_step(self) -> int:
+        """How many classes a step draws, unless the settings say."""
+
+    @abstractmethod
+    def real_per_class(self, classes: int) -> int:
+        """The real examples of each class in a step on this many classes."""
+
+    @abstractmethod
+    def draw_support(
+        self, labels: Tensor, count: int, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """The rows of a set of `count` that take part in a step on these classes.
+
+        It also returns each row's class, as a position in `labels`.
+        """
 
     @functools.cached_property
     def turns(self) -> list[Turn]:
@@ -83,8 +95,7 @@ class JoinedLoss(SteppedLoss[S, JoinedDraws]):
         return rounds * len(turns)
 
     def is_replayable(self) -> bool:
-        solves = self.settings.ridge is not None  # a solver may wait for the device
-        return not solves and all(turn.kernel.network.is_replayable for turn in self.turns)
+        return all(turn.kernel.network.is_replayable for turn in self.turns)
 
     def fresh_state(self, step: int) -> State:
         turn, number = self._turn_at(step)
@@ -99,12 +110,12 @@ class JoinedLoss(SteppedLoss[S, JoinedDraws]):
         generator = kernel.stream(number)
         labels = self._draw_classes(kernel.real_number(number))
 
-        per_class = max(1, self.settings.real_batch // len(labels))
+        per_class = self.real_per_class(len(labels))
         real_rows = self.problem.balanced_rows(
             per_class, kernel.real_number(number), labels.tolist()
         )
         real_classes = torch.arange(len(labels)).repeat_interleave(per_class)
-        rows, classes = self._draw_support(labels, count, generator)
+        rows, classes = self.draw_support(labels, count, generator)
         for_set, for_real = kernel.draw_transforms(self.settings.augmented, len(rows), generator)
         return JoinedDraws(
             turn=turn,
@@ -149,18 +160,7 @@ class JoinedLoss(SteppedLoss[S, JoinedDraws]):
 
     def _draw_classes(self, number: int) -> Tensor:
         total = self.problem.layout.classes
-        count = self.settings.class_batch or (total if total <= MOST_CLASSES else CLASS_BATCH)
+        count = self.settings.class_batch or self.classes_per_step()
         if count >= total:
             return torch.arange(total)
         return sample_indices(total, count, self.problem.stream("classes", number))
-
-    def _draw_support(
-        self, labels: Tensor, count: int, generator: torch.Generator
-    ) -> tuple[Tensor, Tensor]:
-        """The set's rows that take part in a step on these classes, and the position of each's."""
-        rows = torch.arange(count).view(self.problem.layout.classes, -1)[labels]
-        classes = torch.arange(len(labels)).repeat_interleave(rows.shape[1])
-        chosen = draw_rows(rows.numel(), self.settings.synthetic_batch, generator)
-        if chosen is None:
-            return rows.flatten(), classes
-        return rows.flatten()[chosen], classes[chosen]

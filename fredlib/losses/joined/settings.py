@@ -8,18 +8,13 @@ from fredlib.runtime.settings import setting
 
 @dataclass(frozen=True, kw_only=True)
 class JoinedSettings(LossSettings):
-    """The batches, and how the last layer is fitted to the set's labels."""
+    """The size of the kernel, and what it sees."""
 
-    real_batch: int = setting(400, "real examples per step", at_least=1)
-    fit_steps: int = setting(50, "steps of the softmax fit", at_least=1)
-    ridge: float | None = setting(
-        None,
-        "fit by ridge regression instead, with this share of the kernel's mean diagonal",
-        at_least=1e-12,
-    )
     kernel_width: int = setting(32, "most channels of a ConvNet that serves as kernel", at_least=1)
     class_batch: int | None = setting(
-        None, "classes drawn for each step (default: all of up to 200, else 100)", at_least=2
+        None,
+        "classes drawn for each step (default: all of up to 200, else 100; 10 for everyday)",
+        at_least=2,
     )
     augmented: str = setting(
         "both",
@@ -30,8 +25,15 @@ class JoinedSettings(LossSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class GPSettings(JoinedSettings):
-    """Those of every preset, and the pool of networks that train on the set."""
+    """How the last layer is fitted to the set's labels, and the pool that trains on the set."""
 
+    real_batch: int = setting(400, "real examples per step", at_least=1)
+    fit_steps: int = setting(50, "steps of the softmax fit", at_least=1)
+    ridge: float | None = setting(
+        None,
+        "fit by ridge regression instead, with this share of the kernel's mean diagonal",
+        at_least=1e-12,
+    )
     pool: int = setting(2, "networks in the pool", at_least=1)
     lifetime: int = setting(300, "updates before a network of the pool is replaced", at_least=1)
 
@@ -56,3 +58,18 @@ class CompactSettings(GPSettings):
     )
     centres: float = setting(8.0, "weight of each class's mean feature", at_least=0)
     confidence: float = setting(0.0, "weight of the blend's cross-entropy on the set", at_least=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EverydaySettings(JoinedSettings):
+    """The teachers' training, and the weights of the four terms."""
+
+    real_batch: int | None = setting(
+        None, "real examples per class and step (default: 30, fewer above 32 pixels)", at_least=1
+    )
+    last_width: int = setting(128, "most channels of the kernel's last block", at_least=1)
+    teacher_steps: int = setting(1000, "most updates of each teacher", at_least=1)
+    centres: float = setting(24.0, "weight of each class's mean feature", at_least=0)
+    spreads: float = setting(24.0, "weight of each feature's deviation in a class", at_least=0)
+    statistics: float = setting(20.0, "weight of each layer's mean and variance", at_least=0)
+    confidence: float = setting(0.5, "weight of the blend's cross-entropy on the set", at_least=0)

@@ -89,6 +89,23 @@ def centres(views: Views) -> Tensor:
     return gaps.square().mean() / (real_variance + 1e-8)
 
 
+def spreads(views: Views) -> Tensor:
+    """The mean squared gap of each feature's deviation within a class, over the real variance.
+
+    Matching means alone would let all examples of a class become its mean. Both batches must be
+    grouped by class, equally many of each.
+    """
+    real_variance = views.real.features.var(0, correction=0).mean() + 1e-8
+
+    def deviations(view: View) -> Tensor:
+        by_class = view.features.unflatten(0, (len(views.labels), -1))
+        correction = min(1, by_class.shape[1] - 1)
+        # The square root would have no derivative at a feature that is constant.
+        return (by_class.var(1, correction=correction) + 1e-4 * real_variance).sqrt()
+
+    return (deviations(views.synthetic) - deviations(views.real)).square().mean() / real_variance
+
+
 def statistics(views: Views) -> Tensor:
     """The mean, over convolutions and their channels, of (m - m_real)² / s_real² + log²(s/s_real).
 

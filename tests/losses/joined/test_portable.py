@@ -10,14 +10,16 @@ from fredlib.losses.joined.kernels import look_with_moments
 from fredlib.networks import Architecture
 from fredlib.runtime.hardware import Hardware
 
-SMALL = {"width": 8, "real_batch": 24, "fit_steps": 3}
+SMALL = {"loss": "portable", "width": 8, "real_batch": 24, "fit_steps": 3}
 
 
-def test_it_is_the_default_and_frequency_options_still_store_frequencies():
-    default, masked, old = (Plan.from_options(o).run for o in ({}, {"k": 49}, {"loss": "gp"}))
-    assert (default.loss, default.parameterization) == ("portable", "packed")
-    assert (masked.loss, masked.parameterization) == ("portable", "frequency")
-    assert (old.parameterization, old.steps) == ("frequency", 1000)
+def test_it_packs_its_set_and_gp_stores_frequencies():
+    portable, gp = (Plan.from_options({"loss": name}).run for name in ("portable", "gp"))
+    assert (portable.parameterization, gp.parameterization, gp.steps) == (
+        "packed",
+        "frequency",
+        1000,
+    )
 
 
 def test_it_keeps_the_contract_through_every_turn(monkeypatch):
@@ -48,7 +50,9 @@ def test_each_term_grows_when_the_set_leaves_the_real_data(posed, term):
         values = []
         for weight in (0, 1):
             weights = {"statistics": 0, "centres": 0, term: weight}
-            plan, problem = posed(fredlib.load_dataset("digits"), augment="none", **weights)
+            plan, problem = posed(
+                fredlib.load_dataset("digits"), loss="portable", augment="none", **weights
+            )
             x, y = problem.balanced_batch(20, 99)
             values.append(Portable(plan.loss, problem, 1)(shift(x), y, 2))
         return (values[1] - values[0]).item()

@@ -20,7 +20,10 @@ def _backbone(name: str | None) -> str | nn.Module | None:
 
 @dataclass(frozen=True)
 class Probes(Study):
-    """`distill(data, **options)` for each seed. The results hold, by backbone, a score per seed."""
+    """`distill(data, **options)` for each seed. The results hold, by backbone, a score per seed.
+
+    A run for a backbone starts by herding, unless the options name another `init`.
+    """
 
     kind = "probes"
 
@@ -31,11 +34,12 @@ class Probes(Study):
     seeds: int = 1
 
     def runs(self) -> list[Json]:
-        return [self.options]
+        start = {"init": "herding"} if "backbone" in self.options else {}
+        return [start | self.options]
 
     def run(self, workspace: Workspace) -> Json:
         data, device = workspace.load(self.data, self.size), workspace.records.device
-        options: Json = self.options | {"backbone": _backbone(self.options.get("backbone"))}
+        options: Json = self.runs()[0] | {"backbone": _backbone(self.options.get("backbone"))}
         sets = [distill(data, device=device, seed=n, **options) for n in range(self.seeds)]
         if len(content := sets[0].to_bytes()) <= LARGEST_KEPT:
             workspace.attach(".safetensors", content)

@@ -22,8 +22,9 @@ PER_TASK, BATCH, LR = 2, 64, 1e-3
 class Replay(Study):
     """One `network` learns task after task by Adam, from the new classes' data and its memory.
 
-    After each task, `distill(data, classes=task, **options)` joins the memory; without `options`
-    there is none. Each batch draws every available class equally often. The seed also orders the
+    After each task, `distill(data, classes=task, **options)` joins the memory, by `portable`
+    unless they name a loss; without `options` there is none.
+    Each batch draws every available class equally often. The seed also orders the
     classes. `accuracies` has a row per seed: after each task, on all of the classes so far.
     """
 
@@ -36,7 +37,7 @@ class Replay(Study):
     seeds: int = 3
 
     def runs(self) -> list[Json]:
-        return [self.options] if self.options else []
+        return [{"loss": "portable"} | self.options] if self.options else []
 
     def part_count(self) -> int:
         return self.seeds
@@ -68,7 +69,7 @@ class Replay(Study):
             if self.options and len(seen) < classes:  # nothing follows the last task
                 names = [data.classes[label] for label in task]
                 new = distill(
-                    data, classes=names, seed=number, device=hardware.device, **self.options
+                    data, classes=names, seed=number, device=hardware.device, **self.runs()[0]
                 )
                 memory = new if memory is None else merge([memory, new])
         kept = (0, 0) if memory is None else (len(memory.decode()[1]), len(memory.to_bytes()))
