@@ -48,7 +48,7 @@ def test_archives(tmp_path, monkeypatch):
     with pytest.raises(FredlibError, match="unpacks to"):
         fredlib.import_distilled(tmp_path / "images.pt")
     (tmp_path / "table.csv.gz").write_bytes(gzip.compress(b"1,a\n" * 10**5))
-    with pytest.raises(FredlibError, match="unpacks to at least .* bytes, and the limit is 1,000"):
+    with pytest.raises(FredlibError, match=r"unpacks to at least .* bytes, and the limit is 1,000"):
         fredlib.load_dataset(tmp_path / "table.csv.gz")
 
 
