@@ -32,7 +32,8 @@ SMALLEST_BATCH = 32
 #: Everyday networks take this many updates per epoch of the protocol, up to a limit.
 UPDATES_PER_EPOCH, MOST_UPDATES = 5, 300
 #: The full data are only a reference, so one network learns them, in small batches.
-FULL_DATA_BATCH, FULL_DATA_FEWEST_UPDATES = 32, 300
+FULL_DATA_BATCH = 32
+FULL_DATA_FEWEST_UPDATES, FULL_DATA_UPDATES_PER_EPOCH = 300, 3
 FULL_DATA_FEWEST_PASSES, FULL_DATA_MOST_PASSES = 2, 30
 #: The validation examples on which a rival's settings are chosen.
 MOST_VALIDATION_EXAMPLES = 2000
@@ -93,6 +94,13 @@ def everyday_updates(protocol: Protocol) -> int:
     return min(MOST_UPDATES, UPDATES_PER_EPOCH * protocol.epochs)
 
 
+def full_data_updates(passes: float, train_size: int, protocol: Protocol) -> int:
+    """The updates of so many passes over the full data, or as many as a small split needs."""
+    assert protocol.epochs
+    fewest = max(FULL_DATA_FEWEST_UPDATES, FULL_DATA_UPDATES_PER_EPOCH * protocol.epochs)
+    return max(fewest, math.ceil(passes * train_size / FULL_DATA_BATCH))
+
+
 def other_models(small: Distilled, updates: int) -> dict[str, Json]:
     """The models in which the report also scores a set, each as options of `evaluate`."""
     is_table = len(small.shape) == 1
@@ -148,7 +156,7 @@ class _Contest:
             return rival
         passes = self.protocol.epochs * _count(self.small) / train_size
         passes = min(max(passes, FULL_DATA_FEWEST_PASSES), FULL_DATA_MOST_PASSES)
-        updates = max(math.ceil(passes * train_size / FULL_DATA_BATCH), FULL_DATA_FEWEST_UPDATES)
+        updates = full_data_updates(passes, train_size, self.protocol)
         protocol = dataclasses.replace(rival.protocol, epochs=updates, batch=FULL_DATA_BATCH)
         return dataclasses.replace(rival, protocol=protocol)
 

@@ -116,8 +116,8 @@ class Comparison:
             sentences.append("The file is no smaller than the whole training split.")
         if self.distilled.copies:
             sentences.append(
-                f"{self.distilled.copies:,} of the {sum(self.sizes['test_sizes']):,} test examples "
-                "are copies of training examples, which raises the scores."
+                f"Copies of training examples make up {self.distilled.copies:,} of the "
+                f"{sum(self.sizes['test_sizes']):,} test examples, which raises the scores."
             )
         sentences.append(
             "The brackets hold 95% intervals, which count the noise of the test split and the "

@@ -94,7 +94,7 @@ def test_noise_wins_nothing_and_copies_are_stated():
     small = fredlib.distill(data, steps=0)
     found = fredlib.compare(small, data, protocol="quick")
     assert found.outcome() not in (Outcome.WIN, Outcome.ONE_MEASURE)
-    assert "5 of the 100 test examples are copies" in found.verdict()
+    assert "make up 5 of the 100 test examples" in found.verdict()
     alone = fredlib.evaluate(small, data, networks=1, epochs=1)
     assert alone.as_json()["copies"] == 5 and str(alone).endswith("training examples: 5")
 

@@ -10,7 +10,7 @@ from fredbook.experiments.sources import load_source
 from fredbook.experiments.uses.bench import BenchTrial
 from fredlib import Dataset, FredlibError
 from fredlib.evaluation import Protocol, codec
-from fredlib.evaluation.comparison import FULL_DATA_BATCH, FULL_DATA_FEWEST_UPDATES
+from fredlib.evaluation.comparison import FULL_DATA_BATCH, full_data_updates
 from fredlib.evaluation.rivals import affordable_per_class, sizes_of
 from fredlib.runtime.settings import Json
 
@@ -139,9 +139,8 @@ class Design:
 
     def _on_all_data(self, passes: int) -> Json:
         """On the full data, an "epoch" of the protocol is one update."""
-        updates = math.ceil(passes * len(self.data.train) / FULL_DATA_BATCH)
-        schedule = {"epochs": max(updates, FULL_DATA_FEWEST_UPDATES), "batch": FULL_DATA_BATCH}
-        return self.network | schedule | {"networks": 1}
+        updates = full_data_updates(passes, len(self.data.train), Protocol.resolve(self.protocol))
+        return self.network | {"epochs": updates, "batch": FULL_DATA_BATCH, "networks": 1}
 
 
 def _rounded_up(file_bytes: int) -> int:
