@@ -44,6 +44,7 @@ parts:
       - file: notebooks/scoreboard
       - file: notebooks/cells
       - file: book/errata
+      - file: book/methods
   - caption: User guide
     chapters:
       - file: book/guide/start

@@ -9,13 +9,17 @@ import nbformat
 
 HIDDEN = {"hide-input", "remove-input", "hide-cell"}
 PROMPTS = {"code_prompt_show": "Show the solution", "code_prompt_hide": "Hide the solution"}
+PARAMETER_PROMPTS = {"code_prompt_show": "Parameters", "code_prompt_hide": "Hide the parameters"}
 
 
 def fold(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
-    """Fold hidden code and solutions, and keep nbval off the pictures of responding figures."""
+    """Fold parameters, hidden code and solutions, and keep nbval off responding figures."""
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
         tags = list(cell.metadata.get("tags", []))
         cell.metadata.pop("jupyter", None)
+        if "parameters" in tags:
+            tags.append("hide-input")
+            cell.metadata["mystnb"] = PARAMETER_PROMPTS
         if "report.explore(" in cell.source:
             tags.append("nbval-ignore-output")
         if "solution" in tags:

@@ -46,6 +46,8 @@ class Claim:
     claim: str
     #: In words, what decides it.
     rule: str
+    #: The verdict as one sentence, under the outcome that it describes. See `Verdict.answer`.
+    answer: dict[str, str] = field(default_factory=dict)
     #: What running it takes; shown while it is `not run`.
     needs: str = ""
     #: The paper's own numbers, by table.
@@ -57,7 +59,7 @@ class Claim:
     misprint: bool = False
     #: If it is false, this entry of `load_defects` is why.
     defect: str = ""
-    #: Shown with the verdict, for example that the rule was changed after the run.
+    #: A remark that is folded with the verdict's tests.
     note: str = ""
 
     @property

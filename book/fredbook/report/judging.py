@@ -21,11 +21,17 @@ SEED_ALLOWANCE = 1.0
 
 
 class Finding(NamedTuple):
-    """A part's verdict, what was measured as a sentence, and our figure alone."""
+    """What one part's test found."""
 
     verdict: str
+    #: What was measured, as a sentence.
     sentence: str = ""
+    #: Our figure alone, such as "95.1 against 88.0%".
     ours: str = ""
+    #: For an ordering, the size of the difference in `ours`, such as "7.1 points".
+    gap: str = ""
+    #: For an ordering, whether the opposite order is significant.
+    is_reversed: bool = False
 
 
 def p_value(gap: float, samples: Sequence[Sequence[float]], allowance: float = 0.0) -> float:
@@ -40,14 +46,26 @@ def p_value(gap: float, samples: Sequence[Sequence[float]], allowance: float = 0
     return float(2 * special.stdtr(freedom, -abs(gap) / math.sqrt(total)))
 
 
-def _number(value: float) -> str:
-    if abs(value) >= 1e6 or 0 < abs(value) < 1e-4:
-        return f"{value:.2g}"
-    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}").replace("-", "−")
+def _number(value: float, unit: str = "") -> str:
+    """Accuracies have one decimal, as in the tables. Other figures have up to three digits."""
+    if unit in ("%", "points") and abs(value) >= 0.05:
+        digits = f"{value:,.1f}"
+    elif abs(value) >= 1e6 or 0 < abs(value) < 1e-4:
+        digits = f"{value:.2g}"
+    elif abs(value) >= 100:
+        digits = f"{value:,.0f}"
+    elif abs(value) < 0.1:
+        digits = f"{value + 0.0:.2g}"  # adding zero turns -0.0 into 0.0
+    else:
+        digits = f"{value:.3g}"
+    return digits.replace("-", "−")
 
 
 def _amount(value: float, unit: str) -> str:
-    return f"{_number(value)}{'' if unit in ('', '%', '×') else ' '}{unit}"
+    if unit == "points" and 0 < abs(value) < 0.05:
+        return "less than 0.1 points"
+    space = "" if unit in ("", "%", "×") else " "
+    return f"{_number(value, unit)}{space}{unit}"
 
 
 def _subject(part: Part, default: str) -> str:
@@ -61,7 +79,8 @@ def _allowance(part: Part, sets: int) -> float:
 
 def _over(part: Part, *samples: Sequence[float]) -> str:
     counts = " and ".join(dict.fromkeys(str(len(each)) for each in samples))
-    return f"over {counts} {part.repeats}{' of one seed' * (part.repeats == 'networks')}"
+    repeats = "networks on one set" if part.repeats == "networks" else part.repeats
+    return f"over {counts} {repeats}"
 
 
 def _outcome(holds: bool, reduced: bool) -> str:
@@ -79,15 +98,16 @@ def _exact(part: Part, value: float, reduced: bool) -> Finding:
         ours = _amount(needed, part.unit)
         return Finding(REPRODUCED, f"{subject} is {ours}{slack}.", ours + slack)
     ours = _amount(value, part.unit)
-    return Finding(REFUTED, f"{subject} is {ours}, but should be {_number(needed)}.", ours)
+    claimed = f", where the claim needs {_amount(needed, part.unit)}" if needed else ""
+    return Finding(REFUTED, f"{subject} is {ours}{claimed}.", ours)
 
 
 def _near(part: Part, value: float, reduced: bool) -> Finding:
     """A figure that should lie `within` a distance of the paper's."""
     assert part.paper is not None
     ours, low, high = _amount(value, part.unit), part.paper - part.within, part.paper + part.within
-    needed = f"between {_number(low)} and {_amount(high, part.unit)}"
-    sentence = f"{_subject(part, 'our figure')} is {ours}, and has to be {needed}."
+    needed = f"between {_number(low, part.unit)} and {_amount(high, part.unit)}"
+    sentence = f"{_subject(part, 'our figure')} is {ours}; the test asks for a figure {needed}."
     return Finding(_outcome(low <= value <= high, reduced), sentence, ours)
 
 
@@ -106,40 +126,71 @@ def _bounded(sign: int) -> Callable[[Part, Any, bool], Finding]:
             if shortfall > 2 * error and p_value(shortfall, [values], _allowance(part, 1)) >= LEVEL:
                 verdict = INCONCLUSIVE
         needed = f"{'at least' if sign > 0 else 'at most'} {_amount(limit, part.unit)}"
-        sentence = f"{_subject(part, 'our figure')} is {ours}{noise}, and has to be {needed}."
+        sentence = f"{_subject(part, 'our figure')} is {ours}{noise}; the test asks for {needed}."
         return Finding(verdict, sentence, ours)
 
     return test
 
 
+class _Comparison(NamedTuple):
+    """One case of an ordering. `gap` is positive if the order is the claimed one."""
+
+    name: str
+    larger: Sequence[float]
+    smaller: Sequence[float]
+    gap: float
+    p: float
+
+    @classmethod
+    def of(cls, part: Part, name: str, pair: Any) -> "_Comparison":
+        larger, smaller = pair
+        gap = float(np.mean(larger) - np.mean(smaller))
+        samples = [np.subtract(larger, smaller).tolist()] if part.paired else pair
+        return cls(name, larger, smaller, gap, p_value(gap, samples, _allowance(part, 2)))
+
+    def support(self) -> tuple[float, float]:
+        """Orders cases from surely reversed, through undecided, to surely as claimed."""
+        return np.sign(self.gap) * (1 - self.p), self.gap
+
+    def means(self, part: Part) -> str:
+        first = _number(float(np.mean(self.larger)), part.unit)
+        return f"{first} against {_amount(float(np.mean(self.smaller)), part.unit)}"
+
+    def size(self, part: Part) -> str:
+        return _amount(abs(self.gap), "points" if part.unit == "%" else part.unit)
+
+    def describe(self, part: Part) -> str:
+        side = "lead" if self.gap >= 0 else "deficit"
+        chance = "p < 0.001" if self.p < 0.001 else f"p = {self.p:.2g}"
+        noise = ", which is within the noise" if self.p >= LEVEL else ""
+        return (
+            f"{_subject(part, 'the mean')} is {self.means(part)}, a {side} of {self.size(part)} "
+            f"{_over(part, self.larger, self.smaller)} ({chance}){noise}."
+        )
+
+
 def _exceeds(part: Part, evidence: Any, reduced: bool) -> Finding:
     """An ordering: two lists of repeats, the supposedly larger first.
 
-    Given a mapping of such pairs, all must hold, so the least favourable one decides.
+    Given a mapping of such pairs, all must hold, so the one with the least support decides. The
+    sentence reports the smallest lead, and the deciding case too if that is another and fails.
     """
+    pairs = evidence if isinstance(evidence, Mapping) else {"": evidence}
+    cases = [_Comparison.of(part, name, pair) for name, pair in pairs.items()]
+    deciding = min(cases, key=_Comparison.support)
+    smallest = min(cases, key=lambda case: case.gap)
+    is_decided = deciding.p < LEVEL
+    holds = is_decided and deciding.gap > 0
 
-    def tested(pair: tuple[Sequence[float], Sequence[float]]) -> tuple[float, float]:
-        gap = float(np.mean(pair[0]) - np.mean(pair[1]))
-        samples = [np.subtract(*pair).tolist()] if part.paired else pair
-        return gap, p_value(gap, samples, _allowance(part, 2))
-
-    cases = evidence if isinstance(evidence, Mapping) else {"": evidence}
-    results = {name: tested(pair) for name, pair in cases.items()}
-    worst = min(results, key=lambda n: (np.sign(results[n][0]) * (1 - results[n][1]), results[n]))
-    (gap, p), (larger, smaller) = results[worst], cases[worst]
-    ours = f"{_number(np.mean(larger))} against {_amount(np.mean(smaller), part.unit)}"
-    size = _amount(abs(gap), "points" if part.unit == "%" else part.unit)
-    sentence = (
-        f"{_subject(part, 'the mean')} is {ours}, a {'lead' if gap >= 0 else 'deficit'} of {size} "
-        f"{_over(part, larger, smaller)} ({'p < 0.001' if p < 0.001 else f'p = {p:.2g}'})."
-    )
+    sentence = smallest.describe(part)
     if len(cases) > 1:
-        sentence = f"The least favourable of {len(cases)} cases is {escape(worst)}. {sentence}"
-    if p >= LEVEL:
-        return Finding(INCONCLUSIVE, f"{sentence} That is within the noise.", ours)
-    if gap < 0 and reduced:
-        sentence += " At this scale the order is the reverse of the claim."
-    return Finding(_outcome(gap > 0, reduced), sentence, ours)
+        extreme = "smallest lead" if smallest.gap >= 0 else "largest deficit"
+        sentence = f"Of {len(cases)} cases, {escape(smallest.name)} has the {extreme}. {sentence}"
+    if deciding is not smallest and not holds:
+        sentence += f" The case that decides is {escape(deciding.name)}. {deciding.describe(part)}"
+    verdict = _outcome(holds, reduced) if is_decided else INCONCLUSIVE
+    is_reversed = is_decided and not holds
+    return Finding(verdict, sentence, smallest.means(part), smallest.size(part), is_reversed)
 
 
 TESTS: dict[str, Callable[[Part, Any, bool], Finding]] = {

@@ -1,5 +1,6 @@
 """Computed prose and tables, as Markdown that the book renders and nbval compares."""
 
+import html
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -19,9 +20,17 @@ def escape(text: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|$&~{}#])", r"\\\1", " ".join(str(text).split()))
 
 
-def say(markdown: str) -> None:
-    """Show a paragraph whose numbers were computed. Pass a user's text through `escape`."""
-    display({"text/markdown": markdown}, raw=True)
+def folded(title: str, markdown: str) -> str:
+    """Markdown that shows only `title` until a reader opens it."""
+    return f"<details><summary>{html.escape(title)}</summary>\n\n{markdown}\n\n</details>"
+
+
+def say(markdown: str, fold: str = "") -> None:
+    """Show a paragraph whose numbers were computed. Pass a user's text through `escape`.
+
+    With `fold`, only that title is shown until a reader opens it.
+    """
+    display({"text/markdown": folded(fold, markdown) if fold else markdown}, raw=True)
 
 
 def markdown_table(rows: Iterable[Mapping[str, Any]]) -> str:
@@ -36,6 +45,6 @@ def markdown_table(rows: Iterable[Mapping[str, Any]]) -> str:
     return tabulate(cells, "keys", "pipe", disable_numparse=True, colalign=align)
 
 
-def table(rows: Iterable[Mapping[str, Any]], caption: str = "") -> None:
-    """Show a table. Its caption (Markdown) names the data, schedule, protocol and spread."""
-    say(f"{markdown_table(rows)}\n\n{caption}".strip())
+def table(rows: Iterable[Mapping[str, Any]], caption: str = "", fold: str = "") -> None:
+    """Show a table and its caption (Markdown). `fold` hides both under that title."""
+    say(f"{markdown_table(rows)}\n\n{caption}".strip(), fold)

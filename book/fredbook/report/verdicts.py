@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,10 +19,10 @@ from fredbook.report.judging import (
     REDUCED,
     REFUTED,
     REPRODUCED,
-    SEED_ALLOWANCE,
     TESTS,
     Finding,
 )
+from fredbook.report.text import escape, folded
 from fredlib.runtime.errors import FredlibError, unknown
 from fredlib.runtime.settings import Json
 
@@ -48,6 +49,11 @@ LOOKS = {
 VERDICTS = tuple(LOOKS)
 #: What `REDUCED` means when no run was shortened.
 IN_PART = "It holds in the cases that we have run, which says nothing of the others."
+#: An inconclusive verdict is shown in these words if a shortened run found the opposite order.
+REVERSED = "reversed at our scale"
+#: In an answer, `{part}` stands for that part's figure and `{part.gap}` for its difference.
+PLACEHOLDER = re.compile(r"\{(?P<part>\w+)(?P<gap>\.gap)?\}")
+FORMULA = re.compile(r"(\$[^$]*\$)")
 #: Under this type a notebook's output carries a verdict to the scoreboard.
 MIME_TYPE = "application/vnd.fredlib.verdict+json"
 
@@ -91,6 +97,41 @@ class Verdict:
         found = combine([_together(each) for each in by_data.values()])
         return MISPRINT if found == REFUTED and self.claim.misprint else found
 
+    @property
+    def outcome(self) -> str:
+        """The verdict as it is shown: `REVERSED` is told apart from other inconclusive ones."""
+        is_reversed = any(self.parts[name].is_reversed for name in self._names(added=False))
+        return REVERSED if self.verdict == INCONCLUSIVE and is_reversed else self.verdict
+
+    @property
+    def answer(self) -> str:
+        """The sentence that the claims file gives for this outcome, with our figures filled in.
+
+        A rerun may come to an outcome for which there is none, and then gets a plain one.
+        """
+        written = self.claim.answer.get(self.outcome, "").strip()
+        if written and self.is_evidence:
+            pieces = FORMULA.split(written)  # every second one is a formula, with braces of its own
+            with suppress(LookupError):  # it quotes a part that was not run
+                pieces[::2] = [PLACEHOLDER.sub(self._figure, piece) for piece in pieces[::2]]
+                return "".join(pieces)
+        return f"The paper says: *{self.claim.claim.strip()}* {self._meaning()}"
+
+    def _figure(self, placeholder: re.Match[str]) -> str:
+        name = placeholder["part"]
+        if name not in self.parts:
+            raise unknown(f"part in the answer of {self.claim.id}", name, self.parts)
+        figure = self.parts[name].gap if placeholder["gap"] else self.parts[name].ours
+        if not figure:
+            raise LookupError(name)
+        return figure
+
+    def _meaning(self) -> str:
+        if self.outcome == REVERSED:
+            return "A smaller or shorter run finds the opposite order."
+        own = {self.parts[name].verdict for name in self._names(added=False)}
+        return IN_PART if own == {REPRODUCED, NOT_RUN} else LOOKS[self.verdict].meaning
+
     def as_json(self) -> Json:
         """For the scoreboard. `printed` and `ours` are those of the first part that agrees with
         the verdict, preferring one with a printed figure."""
@@ -106,6 +147,8 @@ class Verdict:
         return {
             "id": stated.id,
             "verdict": verdict,
+            "outcome": self.outcome,
+            "answer": self.answer,
             "anchor": stated.anchor,
             "parts": {name: self.parts[name].verdict for name in figures},
             "figures": figures,
@@ -118,38 +161,43 @@ class Verdict:
     def _list(self, added: bool) -> str:
         lines = []
         for name in self._names(added):
-            says, found = self.claim.parts[name].says.rstrip("."), self.parts[name]
-            lines.append(f"- {says}. **{LOOKS[found.verdict].word}.** {found.sentence}".strip())
+            part, found = self.claim.parts[name], self.parts[name]
+            word = LOOKS[found.verdict].word
+            if found.is_reversed:
+                word = "Reversed at our scale" if found.verdict == INCONCLUSIVE else "Reversed"
+            printed = f"The paper prints: {escape(part.printed)}." if part.printed else ""
+            pieces = [f"- {part.says.rstrip('.')}.", f"**{word}.**", found.sentence, printed]
+            lines.append(" ".join(filter(None, pieces)))
         return "\n".join(lines)
 
     def _remarks(self) -> str:
         stated, verdict = self.claim, self.verdict
-        own = {self.parts[name].verdict for name in self._names(added=False)}
-        meaning = IN_PART if own == {REPRODUCED, NOT_RUN} else LOOKS[verdict].meaning
-        remarks = [meaning, self.scale, stated.note]
+        remarks = [self.scale, stated.note]
         if stated.needs and any(found.verdict == NOT_RUN for found in self.parts.values()):
             remarks.append(f"A full test needs {stated.needs}.")
-        if any(stated.parts[n].repeats == "networks" and f.ours for n, f in self.parts.items()):
-            remarks.append(
-                "Where the repeats are networks of one distillation seed, the test allows a "
-                f"further standard deviation of {SEED_ALLOWANCE:g} point per set for the seed."
-            )
         if stated.defect and verdict in (REFUTED, NOT_REPRODUCED, PARTLY):
             remarks.append(f"It belongs to a larger defect: {load_defects()[stated.defect]}")
-        if not self.is_evidence:
-            remarks.append("**This is a trial at the quick profile, which is never evidence.**")
         return " ".join(filter(None, remarks))
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        stated, look, added = self.claim, LOOKS[self.verdict], self._list(added=True)
+    def _tests(self) -> str:
+        stated, added = self.claim, self._list(added=True)
         blocks = [
-            f'<div class="verdict" id="{stated.anchor}" '
-            f'style="border-left: 5px solid {look.colour}; padding-left: 1em">',
-            f"**{look.sign} Claim {stated.id}: {self.verdict}**",
-            f"The paper says ({_place(stated.section)}): *{stated.claim}*",
+            f"The paper says ({_place(stated.section)}): *{stated.claim.strip()}*",
             self._list(added=False),
             self._remarks(),
             added and f"The book added these tests, which do not enter the verdict:\n\n{added}",
+        ]
+        return "\n\n".join(filter(None, blocks))
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        stated, look = self.claim, LOOKS[self.verdict]
+        trial = "**This is a trial at the quick profile, which is never evidence.**"
+        blocks = [
+            f'<div class="verdict" id="{stated.anchor}" '
+            f'style="border-left: 5px solid {look.colour}; padding-left: 1em">',
+            f"**{look.sign} Claim {stated.id}: {self.outcome}.** {self.answer}",
+            "" if self.is_evidence else trial,
+            folded("The tests", self._tests()),
             "</div>",
         ]
         bundle: dict[str, Any] = {

@@ -117,3 +117,33 @@ def test_a_box_tells_open_cases_from_shortened_runs(found, says):
 def test_a_split_claim_keeps_its_place():
     ids = list(report.load_claims())
     assert ids.index("F3") < ids.index("F24") == ids.index("F24b") - 1 < ids.index("L1")
+
+
+def test_an_ordering_reports_its_smallest_lead_and_the_case_that_fails():
+    part = Part("A", "exceeds", unit="%")
+    cases = {"noisy": ([90, 92, 94], [70, 72, 74]), "close": ([81, 81.01, 81.02], [80, 80, 80.01])}
+    found = TESTS["exceeds"](part, cases, False)
+    assert (found.verdict, found.ours, found.gap) == (
+        "reproduced",
+        "81.0 against 80.0%",
+        "1.0 points",
+    )
+    assert "close has the smallest lead" in found.sentence and "noisy" not in found.sentence
+    found = TESTS["exceeds"](part, cases | {"noisy": ([60, 92, 94], [70, 72, 74])}, False)
+    assert found.verdict == "inconclusive" and "The case that decides is noisy" in found.sentence
+
+
+@pytest.mark.parametrize(
+    ("evidence", "shown"),
+    [
+        (([5, 6, 7], [1, 2, 3]), "reduced scale.** A has 6.0 against 2.0%, $x_{a}$ by 4.0 points."),
+        (([1, 2, 3], [5, 6, 7]), "reversed at our scale.** The paper says: *A wins.* A smaller"),
+        (([1, 2, 9], [5, 6, 7]), "inconclusive.** The paper says: *A wins.* Our evidence does not"),
+    ],
+)
+def test_a_written_answer_is_shown_only_for_its_own_outcome(evidence, shown):
+    part = Part("A", "exceeds", unit="%")
+    answer = {"holds at reduced scale": "A has {a}, $x_{a}$ by {a.gap}."}
+    stated = Claim("F4b", "", "A wins.", "", answer=answer, parts={"a": part})
+    box = Verdict(stated, {"a": TESTS["exceeds"](part, evidence, True)})._repr_mimebundle_()
+    assert shown in box["text/markdown"].split("<details>")[0]
