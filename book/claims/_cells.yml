@@ -52,6 +52,12 @@ fred:
         resnet18: [53.9 ± 0.7, 64.4 ± 0.6, 71.4 ± 0.7]
     pixels: # the paper's "Vanilla"
       dc: {alexnet: [20.0 ± 1.3], vgg11: [28.0 ± 0.3], resnet18: [18.1 ± 0.8]}
+  8: # CIFAR-10 under DM, with 40 decoded images per class; "afterwards" is its post-downsampling
+    full size: {convnet: 61.2 ± 0.4, alexnet: 48.8 ± 0.5, vgg11: 53.9 ± 0.5, resnet18: 52.1 ± 0.5}
+    shrunk afterwards: {convnet: 56.7 ± 0.5, alexnet: 44.6 ± 0.8, vgg11: 49.9 ± 0.6, resnet18: 49.5 ± 0.6}
+    masked afterwards: {convnet: 59.3 ± 0.4, alexnet: 47.4 ± 0.5, vgg11: 52.5 ± 0.5, resnet18: 51.2 ± 0.6}
+    IDC: {convnet: 59.6 ± 0.5, alexnet: 47.6 ± 0.7, vgg11: 52.2 ± 0.6, resnet18: 50.8 ± 0.5}
+    FreD: {convnet: 60.5 ± 0.3, alexnet: 50.9 ± 0.4, vgg11: 54.8 ± 0.3, resnet18: 53.1 ± 0.9}
 latent:
   1: # latent distillation with codes of 32 values: the cells at 5 and 10 points per class
     network: {mnist: [88.4, 90.2], fashion-mnist: [30.2, 80.2], cifar10: [30.2, 32.6]}

@@ -2,12 +2,23 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+from fredbook.experiments import Records
 from fredbook.experiments.cells import paper_cells, summary
 from fredbook.experiments.gp import PapersLD
-from fredbook.experiments.paper_tables import paper_tables
+from fredbook.experiments.paper_tables import (
+    HEADLINE_STOPS,
+    TABLE_8,
+    headline_trial,
+    paper_tables,
+    table_8_trial,
+)
+from fredbook.experiments.queue import read_list
+from fredlib import FredlibError
 
 RESULTS = Path(__file__).parents[2] / "book" / "results"
+LISTS = RESULTS.with_name("lists")
 
 
 def test_the_committed_list_is_what_the_records_give():
@@ -45,3 +56,32 @@ def test_the_gp_papers_cells_run_its_section_6_2():
             assert (run.needs()[0].epochs, run.network_epochs) == (750, 500)
         else:
             assert (used["steps"], run.epochs) == (2000, 500)
+
+
+def test_table_8_keeps_forty_images_per_class_in_a_quarter_of_the_numbers():
+    record = Records(mode="require")
+    for row in TABLE_8:
+        made = record(table_8_trial(row).distillation)
+        assert made["examples"] == 400
+        assert made["numbers"] == (1_228_800 if row == "full size" else 307_200)
+
+
+def test_the_headline_run_is_scored_only_where_it_pauses():
+    with pytest.raises(FredlibError, match="pauses at"):
+        headline_trial(5000)
+
+
+def test_the_list_for_a_gpu_finishes_the_headline_run_and_then_fills_cells():
+    listed = read_list(str(LISTS / "gpu-experiments.json"))
+    names = [each.name() for each in listed]
+    assert len(set(names)) == len(names)
+
+    rest = [headline_trial(stop).name() for stop in HEADLINE_STOPS if stop > 5300]
+    assert names[: len(rest)] == rest
+    (resumed,) = listed[0].distillation.needs()
+    assert Records(mode="require")(resumed).file(".checkpoint").exists()
+
+    cells = {run.name() for cell in paper_cells() for run in cell.runs}
+    from_the_paper = [each for each in listed[len(rest) :] if "preset" in each.distillation.options]
+    assert len(from_the_paper) == 4 + 9
+    assert {each.name() for each in from_the_paper} <= cells

@@ -15,7 +15,7 @@ from typing import Any
 import yaml
 
 from fredbook.experiments.gp import PapersCoresets, PapersLD
-from fredbook.experiments.paper_tables import LETTERED, UNSEEN
+from fredbook.experiments.paper_tables import LETTERED, UNSEEN, table_8_trial
 from fredbook.experiments.recorder import Records
 from fredbook.experiments.records import Experiment
 from fredbook.experiments.trials import Distillation, Trial
@@ -27,6 +27,10 @@ PRINTED = Path(__file__).resolve().parents[2] / "claims" / "_cells.yml"
 PIXEL_DC: Json = {"parameterization": "pixels", "init": "noise", "optimizer": "sgd", "lr": 0.1}
 HERDING = "The paper does not say which features it herds. Ours are a briefly trained ConvNet's."
 IMAGENET_RATE = "The networks train at our usual rate, where the official code takes a lower one."
+TABLE_8_RATES = (
+    "The paper gives no learning rates for Table 8. FreD has that of Table 9's row with the same "
+    "loss and k, and the others that of DM's own code."
+)
 LD_CHOICES = (
     "The autoencoder's batches have 256 images and the GP's 5,000, images and codes are scaled to "
     "unit variance, the DPP draws from 2,000 random codes, and the labels' temperature is 0.5."
@@ -132,6 +136,11 @@ def _fred_cells(tables: dict[int, Any]) -> Iterator[Cell]:
         changes = PIXEL_DC if method == "pixels" else {}
         runs = _fred("cifar10", loss, ipc, network, **changes)
         yield Cell("fred", 6, f"{method}/cifar10/{loss}/{ipc}/{network}", printed, runs)
+    for row, network, printed in _leaves(tables[8]):
+        ipc = 40 if row == "full size" else 10
+        name = f"{row.lower().replace(' ', '-')}/cifar10/dm/{ipc}/{network}"
+        runs = [table_8_trial(row, network)]
+        yield Cell("fred", 8, name, printed, runs, choices=(TABLE_8_RATES,))
 
 
 def _latent_cells(table_1: Json, table_2: Json) -> Iterator[Cell]:
@@ -153,7 +162,7 @@ def _latent_cells(table_1: Json, table_2: Json) -> Iterator[Cell]:
 
 
 def paper_cells() -> list[Cell]:
-    """FreD's own cells of its six tables, some baselines, and the GP paper's Tables 1 and 2."""
+    """FreD's own cells of Tables 1 to 6, some baselines, Table 8, and the GP paper's tables."""
     printed = yaml.safe_load(PRINTED.read_bytes())
     claims = yaml.safe_load(PRINTED.with_name("gp-tables.yml").read_bytes())
     table_2 = next(each["figures"] for each in claims if each["id"] == "L22")
