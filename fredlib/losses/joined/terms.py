@@ -85,7 +85,7 @@ def centres(views: Views) -> Tensor:
     members = F.one_hot(own.classes, count).to(own.features.dtype)  # (m, classes)
     sizes = members.sum(0)[:, None]
     gaps = (members.T @ own.features - sizes * real_means) / sizes.clamp(min=1)
-    real_variance = real.features.var(0, correction=0).mean()
+    real_variance = _variance(real.features, 0).mean()
     return gaps.square().mean() / (real_variance + 1e-8)
 
 
@@ -95,13 +95,14 @@ def spreads(views: Views) -> Tensor:
     Matching means alone would let all examples of a class become its mean. Both batches must be
     grouped by class, equally many of each.
     """
-    real_variance = views.real.features.var(0, correction=0).mean() + 1e-8
+    real_variance = _variance(views.real.features, 0).mean() + 1e-8
 
     def deviations(view: View) -> Tensor:
         by_class = view.features.unflatten(0, (len(views.labels), -1))
-        correction = min(1, by_class.shape[1] - 1)
+        count = by_class.shape[1]
+        unbiased = _variance(by_class, 1) * count / max(1, count - 1)
         # The square root would have no derivative at a feature that is constant.
-        return (by_class.var(1, correction=correction) + 1e-4 * real_variance).sqrt()
+        return (unbiased + 1e-4 * real_variance).sqrt()
 
     return (deviations(views.synthetic) - deviations(views.real)).square().mean() / real_variance
 
@@ -125,3 +126,8 @@ def confidence(views: Views) -> Tensor:
     """The cross-entropy of the network's own last layer on the set."""
     labels = views.labels.index_select(0, views.synthetic.classes)
     return F.cross_entropy(views.head(views.synthetic.features), labels)
+
+
+def _variance(x: Tensor, axis: int) -> Tensor:
+    """`x.var(axis, correction=0)`, which takes a CPU several times as long on an outer axis."""
+    return (x - x.mean(axis, keepdim=True)).square().mean(axis)
