@@ -26,6 +26,30 @@ jobs:
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html
+      - uses: actions/upload-artifact@v4
+        with:
+          name: notebooks
+          path: _build/html/_sources/notebooks
+
+  # Colab opens notebooks only from GitHub. This replaces the branch `colab` with the published
+  # ones, whose install cell knows this repository's address.
+  colab:
+    needs: render
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v4
+      - run: git switch --orphan colab
+      - uses: actions/download-artifact@v4
+        with:
+          name: notebooks
+      - run: |
+          git add ./*.ipynb
+          git -c user.name="github-actions[bot]" \
+            -c user.email="github-actions[bot]@users.noreply.github.com" \
+            commit --message "Publish the notebooks of $GITHUB_SHA"
+          git push --force origin colab
 
   publish:
     needs: render

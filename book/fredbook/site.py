@@ -2,10 +2,14 @@
 
 import html
 import re
+from pathlib import Path
 from typing import Any
 
+import nbformat
 from docutils import nodes
 from sphinx.application import Sphinx
+
+from fredbook import downloads
 
 _LINK = r"\[(?P<text>[^\[\]]+)\]\([\w./]*refs\.bib#(?P<key>[\w-]+)\)"
 CITATION = re.compile(rf"(?P<bracket>\()?{_LINK}(?(bracket)\))")
@@ -67,6 +71,27 @@ def _drop_thebe(app: Sphinx, page: str, template: str, context: Any, doctree: An
     scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename}{s.attributes}".lower()]
 
 
+def _runnable(name: str) -> bool:
+    folder, _, chapter = name.rpartition("/")
+    return folder == "notebooks" and chapter not in downloads.SUMMARIES
+
+
+def _add_colab_button(app: Sphinx, doctree: nodes.document, name: str) -> None:
+    if (repository := downloads.repository()) and _runnable(name):
+        link = downloads.colab_link(repository, Path(name).name)
+        button = f'<p><a class="colab" href="{link}">Open in Colab</a></p>'
+        title = next(doctree.findall(nodes.title))
+        title.parent.insert(title.parent.index(title) + 1, nodes.raw("", button, format="html"))
+
+
+def _publish_notebooks(app: Sphinx, error: Exception | None) -> None:
+    """The notebooks behind the download buttons get the repository's address."""
+    if (repository := downloads.repository()) and not error:
+        for name in filter(_runnable, app.env.found_docs):
+            notebook = downloads.published(nbformat.read(app.env.doc2path(name), 4), repository)
+            nbformat.write(notebook, Path(app.outdir, "_sources", f"{name}.ipynb"))
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     """Sphinx's entry point."""
     app.connect("source-read", _cite)
@@ -76,4 +101,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("doctree-read", _note_anchors)
     app.connect("doctree-read", _describe_images)
     app.connect("html-page-context", _drop_thebe, priority=900)
+    app.connect("doctree-resolved", _add_colab_button)
+    app.connect("build-finished", _publish_notebooks)
     return {"parallel_read_safe": True}

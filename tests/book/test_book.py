@@ -73,7 +73,8 @@ def test_a_misspelt_parameter_is_an_error():
 def test_committed_notebooks_are_executed_clean_and_guarded(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert "parameters" in cells[0].metadata.get("tags", [])
-    assert "report.begin(" in cells[1].source
+    setup = [cell for cell in cells[1:] if "install" not in cell.metadata.get("tags", [])]
+    assert "report.begin(" in setup[0].source
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     for cell in cells:
         assert all(output.get("name") != "stderr" for output in cell.outputs)

@@ -1,7 +1,10 @@
 """Computes a chapter's missing records: first a forecast, then the data, then one bar."""
 
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
@@ -19,6 +22,13 @@ if TYPE_CHECKING:
     from fredbook.experiments.recorder import Records
 
 
+@contextmanager
+def status_line() -> Iterator[Callable[[str], object]]:
+    """Gives the function that draws the bar. `report.begin` puts a notebook's own in its place."""
+    yield lambda text: print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)
+    print(file=sys.stderr)
+
+
 def compute(experiments: list[Experiment], records: "Records") -> None:
     """Make the records that are missing. If none is, nothing is printed."""
     if not (todo := records.to_do(experiments)):
@@ -31,9 +41,19 @@ def compute(experiments: list[Experiment], records: "Records") -> None:
         print(f"That includes making {len(again)} files again, which the book does not ship.")
     if names:
         print(f"They need this data, which is read or fetched first: {names}.", flush=True)
-    _check(sources)
+    with status_line() as show:
+        _check(sources)
+        _run(todo, records, show)
+
+
+def _run(todo: list[Experiment], records: "Records", show: Callable[[str], object]) -> None:
+    def draw(text: str) -> None:
+        if text.strip():
+            show(text.strip())
+
     layout = "{percentage:3.0f}%|{bar:10}| {elapsed} so far, {desc}{postfix}"
-    with tqdm(total=len(todo), bar_format=layout, mininterval=0.5, miniters=0) as bar:
+    screen: Any = SimpleNamespace(write=draw, encoding="utf-8")
+    with tqdm(total=len(todo), bar_format=layout, file=screen, position=0) as bar:
         for number, job in enumerate(todo, 1):
             bar.set_postfix_str("", refresh=False)
             bar.set_description_str(f"run {number} of {len(todo)}: {job.kind} {job.label()}")
@@ -43,18 +63,21 @@ def compute(experiments: list[Experiment], records: "Records") -> None:
 
 
 def _time(todo: list[Experiment], records: "Records") -> str:
+    """A figure only for what is counted from the runs' own settings."""
     if records.profile.name == "quick":
-        return "At the quick profile each takes seconds."
+        return "The quick profile makes no forecast."
     cost = costs.estimate(todo)
-    studies = costs.seconds_in_the_book(todo) / 3600
-    hours = cost.hours(training_rate(records.device) if cost.flop else math.inf) + studies
-    amount = f"{hours:,.1f} hours" if hours >= 2 else f"{60 * hours:.0f} minutes"
-    amount = "under two minutes" if hours < 2 / 60 else f"about {amount}"
+    hours = cost.hours(training_rate(records.device) if cost.flop else math.inf)
+    is_brief = hours < 2 / 60
+    amount = f"about {hours:,.1f} hours" if hours >= 2 else f"about {60 * hours:.0f} minutes"
     if not cost.unknown:
+        amount = "under two minutes" if is_brief else amount
         return f"In all they should take {amount} on this machine."
+    if is_brief:
+        return "Their time cannot be forecast, so watch the progress below."
     return (
-        f"In all they should take {amount}, and may take much longer: {cost.unknown} of them "
-        "cannot be counted, and are guessed from the book's own runs or left out."
+        f"The time of {cost.unknown} of them cannot be forecast. "
+        f"The others should take {amount} on this machine."
     )
 
 

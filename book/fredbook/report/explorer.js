@@ -17,6 +17,7 @@ for (const figure of document.querySelectorAll(".explorer:not([data-ready])")) {
     const input = slider ? add(holder, "input", range) : add(holder, "select");
     if (slider) add(holder, "b", { style: "min-width: 3em", ariaHidden: "true" });
     else names.forEach((name, value) => add(input, "option", { textContent: name, value }));
+    input.autocomplete = "off"; // or Back would restore the control, but not its plot
     return Object.assign(input, { value: rest, style: "min-height: 2em; max-width: 100%" });
   });
   const show = () => {

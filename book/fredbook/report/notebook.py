@@ -1,23 +1,20 @@
 """What every notebook does first."""
 
-import ast
 import sys
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
 from IPython import get_ipython
 
+from fredbook.experiments import forecast
 from fredbook.experiments.profiles import PROFILES
-from fredbook.report import rules
+from fredbook.report import refusals, rules
+from fredbook.report.status import status_line
 from fredlib.runtime.errors import FredlibError, unknown
 
 STYLE = Path(__file__).with_name("book.mplstyle")
 #: The parameters that mean the same in every notebook that has them.
 COMMON = {"profile": rules.one_of(PROFILES), "rerun": rules.flag, "device": rules.device}
-#: papermill puts its values into a cell that starts like this, after the cell that declares them.
-INJECTED = "# Parameters\n"
 
 
 def begin(**own: rules.Rule) -> None:
@@ -29,7 +26,9 @@ def begin(**own: rules.Rule) -> None:
     """
     shell, values = get_ipython(), sys._getframe(1).f_globals
     if shell:
-        shell.set_custom_exc((FredlibError,), _show_refusal)
+        refusals.watch(shell)
+    if hasattr(shell, "kernel"):
+        forecast.status_line = status_line
     declared, given = _parameter_names(shell.user_ns["In"] if shell else [])
     checks = {name: rule for name, rule in COMMON.items() if name in (declared or values)} | own
     known = set(checks) if own else declared
@@ -50,21 +49,9 @@ def _parameter_names(history: list[str]) -> tuple[set[str], set[str]]:
     """The names in the parameters cell as it was last run, and those injected after it."""
     given: set[str] = set()
     for source in reversed(history):
-        names = _assigned(source)
-        if source.startswith(INJECTED):
+        names = refusals.assigned(source)
+        if source.startswith(refusals.INJECTED):
             given |= names
         elif "profile" in names:
             return names, given
     return set(), set()
-
-
-def _assigned(source: str) -> set[str]:
-    with suppress(SyntaxError):  # the history also holds what failed to run
-        names = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name))
-        return {name.id for name in names if isinstance(name.ctx, ast.Store)}
-    return set()
-
-
-def _show_refusal(shell: Any, kind: type, error: Any, traceback: Any, **_: Any) -> None:
-    error._render_traceback_ = lambda: [f"{kind.__name__}: {error}"]
-    shell.showtraceback((kind, error, traceback))

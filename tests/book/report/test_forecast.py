@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from fredbook.experiments import Distillation, Records, Spectrum, Trial
+from fredbook.experiments import Distillation, Records, Spectrum, Trial, forecast
 from fredbook.experiments.recorder import LISTING
 from fredbook.experiments.records import runs_folder
 from fredlib import FredlibError
@@ -28,3 +30,16 @@ def test_listing_computes_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv(LISTING, str(tmp_path / "list"))
     assert [each.results for each in Records().all([RUN, Trial(RUN)])] == [{}, {}]
     assert len((tmp_path / "list").read_text().splitlines()) == 2
+
+
+def test_a_forecast_follows_the_settings_or_gives_no_number(monkeypatch):
+    monkeypatch.setattr(forecast, "training_rate", lambda device: 1e10)
+
+    def said(*experiments):
+        return forecast._time(list(experiments), Records())
+
+    short, long = (Distillation("mnist", loss="dm", steps=steps) for steps in (1000, 10_000))
+    hours = [float(re.search(r"([\d.]+) hours", said(run))[1]) for run in (short, long)]
+    assert hours[1] == pytest.approx(10 * hours[0], rel=0.02)
+    assert not re.search(r"\d|minute|hour", said(Spectrum("mnist")))
+    assert "1 of them cannot be forecast" in said(long, Spectrum("mnist"))

@@ -46,3 +46,16 @@ def test_json_text_is_converted(shell):
     given = "# Parameters\noptions = '{\"seed\": 1}'\nseeds = '[1, 2]'\nrerun = 'true'"
     assert run(shell, DECLARED, given, BEGIN) is None
     assert [shell.user_ns[n] for n in ("options", "seeds", "rerun")] == [{"seed": 1}, [1, 2], True]
+
+
+@pytest.mark.parametrize("change", ["k = 0", "k = 7"])
+def test_after_a_refusal_the_rest_of_a_second_run_all_does_not_run(shell, change):
+    """Every cell is sent, as when the refusal comes before the others are queued."""
+    compute = "import fredlib\nif k == 7: raise fredlib.FredlibError('no')\nmade = k"
+    save = "saved.append(made)"
+    shell.user_ns["saved"] = saved = []
+    assert run(shell, DECLARED, BEGIN, compute, save) is None
+    assert "a cell above was refused" in str(run(shell, DECLARED + change, BEGIN, compute, save))
+    assert run(shell, "print('a new cell still runs')") is None
+    assert run(shell, DECLARED + "k = 3", BEGIN, compute, save) is None
+    assert saved == [49, 3]
