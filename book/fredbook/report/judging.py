@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -117,7 +118,7 @@ def _bounded(sign: int) -> Callable[[Part, Any, bool], Finding]:
     def test(part: Part, evidence: Any, reduced: bool) -> Finding:
         assert part.paper is not None
         values = np.atleast_1d(evidence).tolist()
-        mean, error = float(np.mean(values)), standard_error(values) if len(values) > 1 else 0.0
+        mean, error = fmean(values), standard_error(values) if len(values) > 1 else 0.0
         limit = part.paper - sign * part.within
         shortfall, ours = sign * (limit - mean), _amount(mean, part.unit)
         verdict, noise = _outcome(shortfall <= 2 * error, reduced), ""
@@ -153,8 +154,8 @@ class _Comparison(NamedTuple):
         return np.sign(self.gap) * (1 - self.p), self.gap
 
     def means(self, part: Part) -> str:
-        first = _number(float(np.mean(self.larger)), part.unit)
-        return f"{first} against {_amount(float(np.mean(self.smaller)), part.unit)}"
+        first = _number(fmean(self.larger), part.unit)
+        return f"{first} against {_amount(fmean(self.smaller), part.unit)}"
 
     def size(self, part: Part) -> str:
         return _amount(abs(self.gap), "points" if part.unit == "%" else part.unit)

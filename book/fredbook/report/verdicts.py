@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,6 +87,8 @@ class Verdict:
     is_evidence: bool = True
     #: How the runs fall short of the paper's, as sentences.
     scale: str = ""
+    #: Further figures that the answer may quote, by name.
+    quoted: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def verdict(self) -> str:
@@ -119,6 +121,8 @@ class Verdict:
 
     def _figure(self, placeholder: re.Match[str]) -> str:
         name = placeholder["part"]
+        if name in self.quoted:
+            return self.quoted[name]
         if name not in self.parts:
             raise unknown(f"part in the answer of {self.claim.id}", name, self.parts)
         figure = self.parts[name].gap if placeholder["gap"] else self.parts[name].ours
@@ -208,12 +212,18 @@ class Verdict:
 
 
 def decide(
-    id: str, profile: Profile, /, reduced: bool | str | Mapping[str, str] = False, **evidence: Any
+    id: str,
+    profile: Profile,
+    /,
+    reduced: bool | str | Mapping[str, str] = False,
+    quoted: Mapping[str, str] | None = None,
+    **evidence: Any,
 ) -> Verdict:
     """Apply a claim's rules to one keyword of evidence per part. A part without any is `not run`.
 
     `reduced` is a sentence that says how the runs were shorter or smaller than the paper's, or a
-    mapping from the parts that were to such sentences.
+    mapping from the parts that were to such sentences. `quoted` names further figures, as text,
+    for the claim's answer.
     """
     stated = claim(id)
     scales = reduced if isinstance(reduced, Mapping) else dict.fromkeys(evidence, reduced)
@@ -230,7 +240,7 @@ def decide(
     }
     general = "The runs are shorter or smaller than the paper's."
     scale = dict.fromkeys(s if isinstance(s, str) else general for s in scales.values() if s)
-    return Verdict(stated, parts, profile.name != "quick", " ".join(scale))
+    return Verdict(stated, parts, profile.name != "quick", " ".join(scale), quoted or {})
 
 
 def _is_finite(evidence: Any) -> bool:
