@@ -60,6 +60,7 @@ parts:
       - file: book/guide/presets
       - file: book/guide/long-runs
       - file: book/guide/cluster
+      - file: book/guide/bench
       - file: book/guide/exchange
       - file: book/guide/file-format
       - file: book/guide/limits

@@ -1,3 +1,7 @@
+import re
+import shlex
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from PIL import Image
@@ -102,3 +106,13 @@ def test_a_methods_name_stays_text(tmp_path):
 def test_bad_input_is_refused_before_any_run(options, cause):
     with pytest.raises(FredlibError, match=cause):
         bench(**{"data": "digits"} | options)
+
+
+def test_the_guide_runs_as_printed(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "book" / "guide" / "bench.md").read_text()
+    command, source = re.findall(r"```(?:bash|python)\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    assert main(shlex.split(command.replace("\\\n", ""))[1:]) == 0
+    printed = capsys.readouterr().out
+    exec(source, names := {})
+    assert str(names["found"]) in printed and (tmp_path / "digits-bench.png").exists()

@@ -1,3 +1,7 @@
+import re
+import shlex
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -107,3 +111,13 @@ def test_refusals(saved, tmp_path):
             import_distilled(path, **options)
     with pytest.raises(FredlibError, match="which code made it"):
         fredlib.evaluate(import_distilled(saved([X, Y]), **STATED), "digits", recipe="own")
+
+
+def test_the_guide_runs_as_printed(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "book" / "guide" / "exchange.md").read_text()
+    (commands,) = re.findall(r"```bash\n(.*?)```", page.split("## In\n")[1], re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    fredlib.distill("fashion-mnist-sample", "pixels", "dm", steps=0).export("pair", "pt")
+    for line in commands.splitlines():
+        assert main(shlex.split(line)[1:]) == 0
+    assert "DM's own recipe, with your epochs" in capsys.readouterr().out
