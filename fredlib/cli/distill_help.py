@@ -20,6 +20,7 @@ COMMON_FLAGS = {
     "--out FILE": "the file to write; --overwrite replaces it",
     "--ipc N": "budget, as this many examples per class ({ipc})",
     "--bytes SIZE": "or the largest size of the whole file, such as 30k",
+    "--points N": "or for a table, its rows in all (50)",
     "--steps N": "updates ({steps})",
     "--minutes N": "or as many updates as fill this time",
     "--size N": "resize images to this side",

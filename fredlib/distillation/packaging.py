@@ -10,6 +10,7 @@ from fredlib.distilled import Distilled
 from fredlib.distilled.merging import training_marks
 from fredlib.networks.training import LR
 from fredlib.parameterizations.pixels import Pixels
+from fredlib.parameterizations.rows import Points
 from fredlib.runtime.settings import Json
 
 
@@ -27,7 +28,10 @@ def package(
         else:
             final = stored.finish()
         examples, fit = loop.loss.conclude(*final.decode())
-    if examples is not None:
+    if isinstance(final, Points):
+        assert examples is not None
+        final = final.as_rows(examples, loop.loss.problem.normalisation)
+    elif examples is not None:
         final = Pixels(final.settings, final.layout, {"pixels": examples[None]})
     on_host = {name: tensor.detach().cpu().clone() for name, tensor in final.stored.items()}
     recipe = plan.architecture.as_json() | {"augment": str(problem.augment), "lr": LR}

@@ -14,8 +14,10 @@ from fredlib.registry import register_installed
 from fredlib.runtime.errors import FredlibError, unknown
 from fredlib.runtime.settings import Json, Settings, setting
 
-#: The rows of a table have no frequencies, and nothing to convolve.
-TABLE_DEFAULTS = {"parameterization": "pixels", "network": "two-layer", "loss": "dm"}
+TABLE_DEFAULTS = {"loss": "table"}
+#: For a table under any other loss, or under options that the default has no use for. Its rows
+#: have no frequencies, and nothing to convolve.
+TABLE_AS_PIXELS = {"parameterization": "pixels", "network": "two-layer", "loss": "dm"}
 #: Options that choose their own method.
 IMPLIES = {
     "bytes": {"parameterization": "packed"},
@@ -36,7 +38,7 @@ class RunSettings(Settings):
         "what is stored; packed under everyday, portable, compact and probe",
         choices=PARAMETERIZATIONS,
     )
-    loss: str = setting("everyday", "what is matched; dm for a table", choices=LOSSES)
+    loss: str = setting("everyday", "what is matched; table for a table", choices=LOSSES)
     steps: int | None = setting(None, "updates; 0 returns the start (default: by loss)", at_least=0)
     minutes: float | None = setting(None, "choose the steps to fill this time", above=0)
     seed: int = setting(0, "seed of every random draw", at_least=0)
@@ -108,7 +110,7 @@ class Plan:
         """
         options = _given(options)
         if table:
-            options = TABLE_DEFAULTS | options
+            options = _table_defaults(options) | options
         options = _given(expand_preset(options, data))
         for name, implied in IMPLIES.items():
             if name in options:
@@ -116,6 +118,8 @@ class Plan:
         options = LOSSES[options.get("loss", RunSettings.loss)].complete(options)
         run = RunSettings.from_options(options)
         _refuse_strays(options, run)
+        if run.parameterization == "rows" and run.loss != "table":
+            raise FredlibError(f"only the table loss learns rows; {run.loss} needs pixels")
         if run.steps is not None and run.minutes is not None:
             raise FredlibError("give steps or minutes, not both")
         if run.optimizer == "sgd" and run.lr is None:
@@ -161,6 +165,14 @@ def source_size(options: Json, data: object) -> int | None:
     if options.get("size") is None and preset is not None:
         return preset.size
     return RunSettings.from_options({"size": options.get("size")}).size
+
+
+def _table_defaults(options: Json) -> Json:
+    if "loss" in options:
+        return {} if options["loss"] == "table" else TABLE_AS_PIXELS
+    stores_rows = options.get("parameterization", "rows") == "rows"
+    asks_for_real_start = "init" in options or "preset" in options
+    return TABLE_DEFAULTS if stores_rows and not asks_for_real_start else TABLE_AS_PIXELS
 
 
 def _given(options: Json) -> Json:

@@ -61,8 +61,8 @@ def distill(
     Args:
         data: A `Dataset`, or anything that `load_dataset` takes.
         parameterization: What is stored; by default `"packed"` under the default loss,
-            `"pixels"` for tables and `"elbo"`, and otherwise `"frequency"`.
-        loss: What is matched; `"portable"`, or `"dm"` for tables.
+            `"rows"` for tables, `"pixels"` for `"elbo"`, and otherwise `"frequency"`.
+        loss: What is matched; `"everyday"`, or `"table"` for tables.
         device: Where to compute; by default `"auto"`, which is a CUDA GPU if there is one.
         engine: `"fast"` (the default), `"float32"` or `"plain"`.
         checkpoint: A file to save the run in as it goes, and to resume from if it exists.
@@ -104,6 +104,8 @@ def distill(
     start = None
     if earlier is not None:
         problem.given = continuing.examples_by_class(earlier, dataset, problem)
+        if earlier.is_regression:
+            problem.given_targets = earlier.features()[1]
         start = continuing.copied_start(earlier, plan, dataset, problem)
         notes |= training_marks([earlier.settings]) | {"started_from": earlier.checksum[:12]}
     saved = _checkpoint_of(plan, dataset, notes, checkpoint)
@@ -136,7 +138,7 @@ def distill(
 def _check_usable(plan: Plan, data: Dataset) -> None:
     loss = LOSSES[plan.run.loss]
     if data.is_regression and not loss.handles_regression:
-        raise FredlibError(f"{plan.run.loss} needs classes; for a regression use loss='elbo'")
+        raise FredlibError(f"{plan.run.loss} needs classes; a regression takes 'table' or 'elbo'")
     if all((batch == data.train.x[0]).all() for batch in data.train.x.split(256)):
         hint = "; what is transparent is read as white" if len(data.shape) == 3 else ""
         raise FredlibError(f"in {data.name}, all training examples are equal{hint}")
@@ -190,6 +192,11 @@ def _steps_that_fit(loop: Loop, began: float) -> int:
         loop.step(steps=10**9)
         loop.check()
 
+    quick_began = monotonic()
+    quick_steps = loop.loss.quick_steps()
+    for _ in range(quick_steps):
+        step_and_wait()
+    seconds -= monotonic() - quick_began  # the run takes them again
     for _ in range(loop.warm_up_steps()):
         step_and_wait()
     timing_began = monotonic()
@@ -205,7 +212,7 @@ def _steps_that_fit(loop: Loop, began: float) -> int:
     steps = processes.from_first(lambda: int((began + seconds - now) / seconds_per_step))
     if steps < 1:
         logger.warning("Setting up used all of minutes=%g; taking one step.", loop.run.minutes)
-    return max(1, steps)
+    return quick_steps + max(1, steps)
 
 
 def _warn_if_over_budget(small: Distilled, plan: Plan) -> None:

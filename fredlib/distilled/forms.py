@@ -57,6 +57,14 @@ class Merged(Parameterization[MergedSettings]):
         y, order = torch.cat(classes).sort(stable=True)
         return torch.cat(examples)[order], y
 
+    def in_source_units(self) -> tuple[Tensor, Tensor] | None:
+        exact = [found for part in self.parts if (found := part.in_source_units()) is not None]
+        if len(exact) < len(self.parts):
+            return None
+        classes = [labels[y] for labels, (_, y) in zip(self.labels, exact, strict=True)]
+        y, order = torch.cat(classes).sort(stable=True)
+        return torch.cat([x for x, _ in exact])[order], y
+
     def step_scales(self) -> dict[str, float]:
         return {}
 

@@ -86,6 +86,9 @@ class Distilled:
 
     def features(self, normalised: bool = False) -> tuple[Tensor, Tensor]:
         """`decode`, with the values as a `Dataset` holds them: float32, less any offsets."""
+        exact = None if normalised else self.parameterization.in_source_units()
+        if exact is not None:
+            return exact
         with torch.no_grad():
             x, y = self.parameterization.decode()
             x = x.clone() if normalised else self.normalisation.invert(x)

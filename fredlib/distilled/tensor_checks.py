@@ -126,6 +126,17 @@ def _addressing(stored: _Stored) -> None:
     limits.check_decoded(len(bases) * math.prod(layout.shape))  # the bases are enlarged too
 
 
+def _rows(stored: _Stored) -> None:
+    layout = stored.layout
+    count = len(stored.expect("rows", ANY, *layout.shape))
+    classes = stored.expect("classes", count, dtype=torch.int32)
+    require(classes.min() >= 0 and classes.max() < layout.classes, "a row has an unknown class")
+    require((stored.expect("scale", 2, *layout.shape)[1] > 0).all(), "its scale is not above 0")
+    if "targets" in stored.tensors:
+        require(layout.classes == 1, "it has both classes and targets")
+        stored.expect("targets", count)
+
+
 def _merged(stored: _Stored) -> None:
     layout = stored.layout
     parts = stored.settings.parts
@@ -146,6 +157,7 @@ _CHECKS: dict[str, Callable[[_Stored], None]] = {
     "idc": _idc,
     "haba": _haba,
     "addressing": _addressing,
+    "rows": _rows,
     "merged": _merged,
 }
 

@@ -11,6 +11,7 @@ from fredlib.losses.joined import GP, Compact, Everyday, Portable
 from fredlib.losses.kip import KIP
 from fredlib.losses.probe import Probe
 from fredlib.losses.rfad import RFAD
+from fredlib.losses.table import TableLoss
 from fredlib.losses.tm import TrajectoryMatching
 
 LOSSES: dict[str, type[Loss]] = {
@@ -28,4 +29,5 @@ LOSSES: dict[str, type[Loss]] = {
     "compact": Compact,
     "everyday": Everyday,
     "probe": Probe,
+    "table": TableLoss,
 }

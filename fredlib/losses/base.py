@@ -129,6 +129,10 @@ class Loss(ABC, Generic[S]):
         """After the last step: examples to store in place of `x`, and what is fitted to them."""
         return None, None
 
+    def quick_steps(self) -> int:
+        """How many steps at the start cost much less than the rest. `minutes` times later ones."""
+        return 0
+
     def first_step(self) -> float:
         """`default_step`, for this problem."""
         return self.default_step

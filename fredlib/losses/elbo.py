@@ -22,6 +22,7 @@ SMALL = 2000
 LATENT_SIZE, AUTOENCODER_EPOCHS = 32, 15
 AUTOENCODER_OPTIONS = ("latent_size", "autoencoder_epochs", "autoencoder")
 SMALLEST_NOISE = 1e-6
+REGRESSION_POINTS = 50
 ENTK_STEPS, ENTK_BATCH, ENTK_LR = 500, 256, 3e-3
 
 
@@ -29,7 +30,9 @@ ENTK_STEPS, ENTK_BATCH, ENTK_LR = 500, 256, 3e-3
 class ElboSettings(LossSettings):
     """With a `latent_size` the GP acts on an autoencoder's codes: latent distillation."""
 
-    points: int | None = setting(None, "examples in all (default: ipc per class)", at_least=1)
+    points: int | None = setting(
+        None, "examples in all (default: ipc per class; 50 for a regression)", at_least=1
+    )
     kernel: str = setting("rbf", "entk is the NTK of a trained network", choices=KERNELS)
     start: str | None = setting(
         None, "the rows to start from (default: dpp up to 2,000 rows, else random)", choices=STARTS
@@ -103,6 +106,8 @@ class Elbo(Loss[ElboSettings]):
         super().__init__(settings, problem, ipc)
         self.rows = len(problem.train)
         self.points = settings.points or ipc * problem.layout.classes
+        if problem.train.y.is_floating_point() and settings.points is None and ipc == 1:
+            self.points = min(REGRESSION_POINTS, self.rows)  # one point can only give a constant
         if self.points > self.rows:
             raise FredlibError(
                 f"{self.points} points are more than the {self.rows} training examples"

@@ -10,6 +10,7 @@ from fredlib.parameterizations.latent import Latent
 from fredlib.parameterizations.packed import Packed
 from fredlib.parameterizations.pca import PCA
 from fredlib.parameterizations.pixels import Pixels
+from fredlib.parameterizations.rows import Rows
 
 PARAMETERIZATIONS: dict[str, type[Parameterization]] = {
     "pixels": Pixels,
@@ -21,4 +22,5 @@ PARAMETERIZATIONS: dict[str, type[Parameterization]] = {
     "addressing": Addressing,
     "downsampled": Downsampled,
     "latent": Latent,
+    "rows": Rows,
 }

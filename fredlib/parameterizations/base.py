@@ -72,6 +72,10 @@ class Parameterization(ABC, Generic[S]):
         x = self.examples()
         return x, torch.arange(len(x), device=x.device) * self.layout.classes // len(x)
 
+    def in_source_units(self) -> tuple[Tensor, Tensor] | None:
+        """The unnormalised examples and their labels, if the form holds those exactly."""
+        return None
+
     def largest(self) -> Tensor:
         """The largest magnitude in the set, by which the loop notices that a run has diverged."""
         return self.examples().abs().max()

@@ -60,6 +60,8 @@ class Problem:
         self._y = train.y.to(self.device)
         #: For some classes, normalised examples that a set starts from in place of real ones.
         self.given: dict[int, Tensor] = {}
+        #: For a regression, the targets of those examples, in the source's units.
+        self.given_targets: Tensor | None = None
         #: A frozen network whose features herding uses, in place of the `probe`'s.
         self.backbone: Backbone | None = None
 

@@ -117,7 +117,7 @@ def test_a_table_keeps_its_class_names_and_splits():
     data = load_dataset(splits)
     assert (data.classes, data.columns) == (tuple(NAMES), ("mass",))
     assert data.test.y.tolist() == Y[22:].tolist()
-    assert len(load_test_data(distill(splits, steps=0), splits, None, None).test) == 8
+    assert len(load_test_data(distill(splits, loss="dm", steps=0), splits, None, None).test) == 8
 
 
 def test_the_private_reader_refuses_them_all(tmp_path):

@@ -60,7 +60,7 @@ def test_a_table_keeps_its_columns_and_its_text_stays_text(tmp_path):
     frame = pd.DataFrame(
         {"=size": sizes, "sort": ["@a", "b, c", "-"] * 10, "y": ["=1+1", "é"] * 15}
     )
-    fredlib.distill(frame, ipc=3, steps=0).export(tmp_path / "set.csv")
+    fredlib.distill(frame, ipc=3, init="random", steps=0).export(tmp_path / "set.csv")
     with (tmp_path / "set.csv").open(encoding="utf-8-sig") as file:
         header, *rows = csv.reader(file)
     assert header == ["'=size", "sort", "y"] and len(rows) == 6

@@ -54,7 +54,9 @@ def test_fused_engine_follows_the_plain_one(name, toy, tiny):
 
 
 @pytest.mark.parametrize("name", IMAGE_LOSSES)
-@pytest.mark.parametrize("stored", [name for name in PARAMETERIZATIONS if name != "latent"])
+@pytest.mark.parametrize(
+    "stored", [name for name in PARAMETERIZATIONS if name not in ("latent", "rows")]
+)
 def test_every_parameterization_composes_with_every_loss(stored, name, toy, tiny):
     start, moved = (
         fredlib.distill(toy((3, 8, 8)), stored, ipc=5, steps=steps, synthetic_batch=4, **tiny[name])

@@ -129,8 +129,8 @@ def test_a_regression_is_scored_and_exported_in_its_own_units(tmp_path):
     small.export(tmp_path / "out.npz")
     with np.load(tmp_path / "out.npz") as out:
         assert "soft" not in out and np.abs(out["y"] - 1000).max() < 100
-    with pytest.raises(FredlibError, match="use loss='elbo'"):
-        distill(table, regression=True)
+    with pytest.raises(FredlibError, match="dm needs classes"):
+        distill(table, loss="dm", regression=True)
 
 
 def test_frozen_points_stay_real_rows_while_the_kernel_is_learnt(cancer):
@@ -205,7 +205,7 @@ def test_only_the_default_adam_decays(toy, posed, optimizer, last):
 def test_equal_rows_and_sets_without_a_model_are_refused(cancer):
     with pytest.raises(FredlibError, match="examples are equal"):
         distill((np.ones((20, 3)), np.arange(20) % 2), loss="elbo")
-    plain = distill(cancer, steps=1)
+    plain = distill(cancer, loss="dm", steps=1)
     assert plain.settings["parameterization"] == "pixels"
     with pytest.raises(FredlibError, match="no kernel model"):
         evaluate(plain, cancer, model="gp")

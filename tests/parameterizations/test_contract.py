@@ -14,7 +14,11 @@ from fredlib.runtime.checkpoint import Checkpoint
 from fredlib.runtime.randomness import seeded
 
 METHODS = {
-    **{name: {"parameterization": name} for name in PARAMETERIZATIONS if name != "latent"},
+    **{
+        name: {"parameterization": name}
+        for name in PARAMETERIZATIONS
+        if name not in ("latent", "rows")
+    },
     "addressing-frequency": {"parameterization": "addressing", "domain": "frequency"},
     "addressing-noise": {"parameterization": "addressing", "init": "noise"},
     "downsampled-frequency": {"parameterization": "downsampled", "domain": "frequency"},

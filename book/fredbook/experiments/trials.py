@@ -67,7 +67,7 @@ class Distillation(Experiment):
 
     def untrained(self) -> "Distillation":
         """The set that this run starts from. A kernel loss still picks it and labels it."""
-        if "points" in self.plan.loss.names():
+        if "points" in [*self.plan.loss.names(), *self.plan.storage.names()]:
             return self._with(self.plan.as_json() | {"steps": 0, "minutes": None})
         stored = self.plan.storage.as_json() | {"parameterization": self.plan.run.parameterization}
         return self._baseline(**stored, steps=0)
@@ -88,7 +88,7 @@ class Distillation(Experiment):
 
         A budget in `points` is rounded up to equal classes, which are counted from the data.
         """
-        if points := self.plan.loss.as_json().get("points"):
+        if points := self.plan.as_json().get("points"):
             options = {"ipc": math.ceil(points / len(load_source(*self.source).classes))} | options
         return self._baseline(init=init, steps=0, **options)
 
