@@ -9,6 +9,7 @@ from fredlib.runtime.version import __version__
 if TYPE_CHECKING:
     from fredlib.data import Dataset, load_dataset
     from fredlib.distillation import Diverged, distill
+    from fredlib.distillation.sampler import TableSampler
     from fredlib.distilled import Distilled, load_distilled
     from fredlib.distilled.merging import merge
     from fredlib.evaluation import evaluate
@@ -24,6 +25,7 @@ __all__ = [
     "Diverged",
     "Evaluation",
     "FredlibError",
+    "TableSampler",
     "__version__",
     "compare",
     "distill",
@@ -38,6 +40,7 @@ __all__ = [
 _HOMES = {
     "data": ("Dataset", "load_dataset"),
     "distillation": ("Diverged", "distill"),
+    "distillation.sampler": ("TableSampler",),
     "distilled": ("Distilled", "load_distilled"),
     "distilled.merging": ("merge",),
     "evaluation": ("evaluate",),

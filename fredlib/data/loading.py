@@ -71,10 +71,12 @@ def load_dataset(
         data = _from_items(source, size, label_column)
     elif label_column is not None:
         raise FredlibError("label_column applies to a CSV file or a DataFrame")
-    elif regression and not (isinstance(source, Dataset) and source.is_regression):
+    elif regression and not (isinstance(source, Dataset) or _is_name(source)):
         data = from_regression_arrays(source)
     else:
         data = _read(source, size)
+        if regression and not data.is_regression:
+            raise FredlibError(f"{data.name} has classes, so it is no regression")
 
     data = resized(data, size)
     if isinstance(source, Dataset) or _is_name(source):

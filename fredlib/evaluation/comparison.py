@@ -18,6 +18,7 @@ from fredlib.evaluation.report import Comparison, Entry
 from fredlib.evaluation.rivals import rivals_of, sizes_of
 from fredlib.evaluation.scores import Evaluation
 from fredlib.evaluation.scoring import model_for
+from fredlib.evaluation.table_report import TableReport
 from fredlib.evaluation.task import as_task_of
 from fredlib.networks.training import BATCH
 from fredlib.runtime.errors import FredlibError
@@ -50,19 +51,23 @@ def compare(
     label_column: str | int | None = None,
     allow_overlap: bool = False,
     **options: Any,
-) -> Comparison:
+) -> Comparison | TableReport:
     """Score a set and what you could keep in its place. Print the result.
 
     The rival of equal bytes is real images in one AVIF file, at the count that does best on
     validation data; for other data it is a random subset. `options` are those of `evaluate`.
     It logs how long it will take. `protocol="quick"` is the quick form.
+
+    A table is also scored in scikit-learn's everyday models, beside k-means. That part is the
+    result's `table`, and for a regression it is the whole result.
     """
     small = as_distilled(small)
     options, recipe = with_recipe(small, options)
     protocol, hardware = Protocol.resolve(options), Hardware.of(device, engine)
-    if small.is_regression:
-        raise FredlibError("the report compares classifiers; score a regression with evaluate")
     data = as_task_of(small, load_both_splits(small, data, label_column, allow_overlap))
+    if small.is_regression:
+        data.require_training_split()
+        return TableReport.of(small, data, protocol)
     if not data.train.y.bincount(minlength=len(data.classes)).all():
         raise FredlibError(f"the report needs training examples of every class from {data.name}")
 
@@ -78,7 +83,10 @@ def compare(
     }
     full = Evaluation.of(list(reference.scores_of_all_data(data)), reference.settings(), copies)
     sizes = sizes_of(data) | {"test_sizes": data.test.y.bincount().tolist()}
-    return Comparison(small, sizes, entries, scores, full, recipe)
+    table = None
+    if len(small.shape) == 1 and len(data.test.y.unique()) > 1:
+        table = TableReport.of(small, data, protocol)
+    return Comparison(small, sizes, entries, scores, full, recipe, table)
 
 
 def everyday(examples: int, updates: int = MOST_UPDATES) -> Json:

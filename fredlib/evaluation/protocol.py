@@ -1,6 +1,7 @@
 """The settings of an evaluation: which model is trained on a set, how, and how many times."""
 
 import dataclasses
+import typing
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,6 +17,17 @@ from fredlib.runtime.settings import Json, Settings, setting
 REVISION = 1
 #: name -> (networks, epochs)
 PROTOCOLS = {"standard": (5, 1000), "short": (3, 300), "quick": (2, 20)}
+#: The everyday models of a table, which `estimators.named_estimator` builds.
+ESTIMATORS = ("linear", "neighbours", "forest", "boosting")
+
+
+@typing.runtime_checkable
+class Estimator(typing.Protocol):
+    """What marks an object as one of scikit-learn's kind, without importing that library."""
+
+    def fit(self, X: typing.Any, y: typing.Any) -> typing.Any: ...
+
+    def get_params(self) -> Json: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +51,11 @@ class Protocol(Settings):
     lr: float | None = setting(None, "its learning rate", above=0)
     augment: str | None = setting(None, "dsa, dc, none, or families such as crop,scale")
     seed: int = setting(0, "seed of the networks and their batches", at_least=0)
-    model: str | None = setting(
-        None, "gp scores the set's own kernel model (default: network)", choices=("network", "gp")
+    model: str | Estimator | None = setting(
+        None,
+        "gp scores the set's own kernel model; the rest are scikit-learn's, and from Python any of "
+        "its estimators will do (default: network)",
+        choices=("network", "gp", *ESTIMATORS),
     )
     optimizer: str | None = setting(
         None,
@@ -76,12 +91,21 @@ class Protocol(Settings):
         given = cls.from_options(options)
         if given.backbone is not None and given.network is not None:
             raise FredlibError("give network or backbone, not both")
+        if given.names_estimator:
+            for name in sorted(options.keys() - {"protocol", "networks", "seed", "model"}):
+                if options[name] is not None:
+                    raise FredlibError(f"{name} applies to networks, not to scikit-learn's models")
         if given.keep_weights is None and callable(given.network):
             given = dataclasses.replace(given, keep_weights=True)
         networks, epochs = PROTOCOLS[given.protocol]
         return dataclasses.replace(
             given, networks=given.networks or networks, epochs=given.epochs or epochs
         )
+
+    @property
+    def names_estimator(self) -> bool:
+        """Whether `model` is one of scikit-learn's, or the name of one."""
+        return self.model not in (None, "network", "gp")
 
     @property
     def builds_networks(self) -> bool:
@@ -94,6 +118,8 @@ class Protocol(Settings):
         if self.builds_networks:
             name = getattr(self.network, "__name__", type(self.network).__name__)
             fields["network"] = f"function:{name}"
+        if isinstance(self.model, Estimator):
+            fields["model"] = str(self.model)
         return fields
 
     def recipe_for(self, distilled: Distilled) -> Json:

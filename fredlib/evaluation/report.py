@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fredlib.distilled import Distilled
 from fredlib.evaluation.leads import MEASURES, Outcome, chance, lead, outcome_in, overall
 from fredlib.evaluation.scores import Evaluation, spread
+from fredlib.evaluation.table_report import TableReport
 from fredlib.runtime.settings import Json
 
 _HEADLINES = {
@@ -45,6 +46,8 @@ class Comparison:
     full: Evaluation
     #: For an imported set, the recipe by which the first model trained.
     recipe: str | None = None
+    #: For a table, its scores in scikit-learn's everyday models, beside k-means.
+    table: TableReport | None = None
 
     @property
     def distilled(self) -> Evaluation:
@@ -156,7 +159,10 @@ class Comparison:
         by_model = "Accuracy (%), with the balanced accuracy in brackets:\n"
         by_model += _table(self.network_rows()) + "\nChance always names the largest class."
         tables = [_table(self.rows()), _table(self.class_rows()), by_model]
-        return "\n\n".join([*tables, self.method(), self.verdict()])
+        parts = [*tables, self.method(), self.verdict()]
+        if self.table is not None:
+            parts = [str(self.table), f"By accuracy, first in {self._first_model}:", *parts]
+        return "\n\n".join(parts)
 
     @property
     def _first_model(self) -> str:

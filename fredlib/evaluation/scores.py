@@ -63,6 +63,8 @@ class Score(NamedTuple):
     by_class: list[float | None]
     #: One bit for each test example, in the order of their classes: whether it was right.
     hits: str = ""
+    #: For two classes, its ROC AUC in per cent, if it was measured.
+    auc: float | None = None
 
     @classmethod
     def of(cls, outputs: Tensor, y: Tensor) -> "Score":
@@ -91,6 +93,8 @@ class Evaluation:
     copies: int | None = None
     #: For an imported set, whose recipe the networks were trained by. `settings` has the details.
     recipe: str | None = field(default=None, compare=False)
+    #: For scikit-learn's models on two classes, each fit's ROC AUC in per cent.
+    aucs: list[float] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -104,7 +108,8 @@ class Evaluation:
         accuracies = [each.overall for each in scores]
         class_accuracies = [each.by_class for each in scores]
         hits = [each.hits for each in scores if each.hits]
-        return cls(accuracies, settings, class_accuracies, hits, copies, recipe)
+        aucs = [each.auc for each in scores if each.auc is not None]
+        return cls(accuracies, settings, class_accuracies, hits, copies, recipe, aucs)
 
     @property
     def mean(self) -> float:
@@ -133,7 +138,7 @@ class Evaluation:
     def as_json(self) -> Json:
         """`mean`, `std` and `balanced`, and every field but `hits`."""
         names = ["mean", "std", "balanced", "accuracies", "settings", "class_accuracies"]
-        names += ["copies", "recipe"]
+        names += ["copies", "recipe", "aucs"]
         return {name: getattr(self, name) for name in names}
 
     def __str__(self) -> str:
@@ -143,6 +148,8 @@ class Evaluation:
         text += f"% test {self.settings.get('measure', 'accuracy')}"
         if self.balanced and abs(statistics.fmean(self.balanced) - self.mean) >= 0.05:
             text += f", {statistics.fmean(self.balanced):.1f}% balanced"
+        if self.aucs:
+            text += f", {statistics.fmean(self.aucs):.1f}% ROC AUC"
         text += f" ({self._how()})"
         if self.copies:
             text += f". Test examples that are copies of training examples: {self.copies:,}"
@@ -154,6 +161,8 @@ class Evaluation:
             return "the set's own kernel model"
         if settings.get("model") == "probe":
             return f"linear probes: {count}, on {settings['backbone']}"
+        if "estimator" in settings:
+            return f"{settings['model']}, fits: {count}"
         how = f"networks: {count}, epochs: {settings['epochs']}"
         if settings.get("shared_start"):
             how += "; all share one start, the module's own weights"

@@ -8,6 +8,7 @@ import torch
 from fredlib.data import Dataset, overlap
 from fredlib.distilled import Distilled, as_distilled
 from fredlib.evaluation.codes import with_recipe
+from fredlib.evaluation.estimators import Estimators
 from fredlib.evaluation.held_out import load_test_data
 from fredlib.evaluation.kernel_model import KernelModel
 from fredlib.evaluation.model import Model
@@ -62,6 +63,8 @@ def model_for(distilled: Distilled, protocol: Protocol, hardware: Hardware) -> M
     """The kind of model that the protocol asks for. A new kind adds its branch here."""
     if protocol.model == "gp":
         return KernelModel(distilled, protocol, hardware)
+    if protocol.names_estimator:
+        return Estimators(distilled, protocol, hardware)
     if protocol.backbone is not None:
         return Probes(distilled, protocol, hardware)
     return Networks(distilled, protocol, hardware)

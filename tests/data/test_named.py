@@ -21,7 +21,7 @@ from fredlib.data import SOURCES
 from fredlib.data.named import image_files, imagenet, lsun
 
 Y = np.arange(20) % 10
-BUNDLED = ("fashion-mnist-sample", "digits", "breast-cancer")
+BUNDLED = ("fashion-mnist-sample", "digits", "breast-cancer", "diabetes")
 
 
 def write_image(path, level, size=(12, 8), mode="RGB"):

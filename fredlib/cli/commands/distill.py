@@ -40,15 +40,16 @@ def distill(source: str, out: Path, overwrite: bool, report: str | None, **optio
     is_repeated = bool(checkpoint) and outputs.user_path(checkpoint).exists()
     inputs = source, checkpoint, options["start_from"]
     processes.from_first(lambda: outputs.check_output(out, overwrite or is_repeated, *inputs))
-    if report and options["regression"]:
-        raise FredlibError("--report compares classifiers; score a regression with evaluate")
 
     began = time.monotonic()
     data: Any = source
     # Both steps need the data, so they are read once, unless an earlier file says how.
     if report and not options["start_from"]:
         size = expand_preset(options, source).get("size")
-        data = fredlib.load_dataset(source, size=size, label_column=options.pop("label_column"))
+        label_column, regression = options.pop("label_column"), bool(options["regression"])
+        data = fredlib.load_dataset(
+            source, size=size, label_column=label_column, regression=regression
+        )
     try:
         small = fredlib.distill(data, **options)
     except fredlib.Diverged as error:

@@ -82,6 +82,7 @@ def _built_in_sources() -> dict[str, Source]:
         "breast-cancer": Source(tables.breast_cancer, table=True),
         "ionosphere": Source(tables.ionosphere, table=True),
         "heart-disease": Source(tables.heart_disease, table=True),
+        "diabetes": Source(tables.diabetes, table=True),
         "fashion-mnist": _like_fashion(partial(torchvision, "FashionMNIST")),
         "mnist": _like_mnist(partial(torchvision, "MNIST")),
         "cifar10": _like_cifar(partial(torchvision, "CIFAR10"), _CIFAR10_CLASSES),
@@ -95,6 +96,8 @@ def _built_in_sources() -> dict[str, Source]:
         "lsun-25k": _like_imagenet(partial(lsun.read_lsun, 25_000), size=128),
         "mnist-3d": Source(readers.mnist_3d, mean=(0.0,), std=(1.0,)),
     }
+    for name, table in tables.HEADERLESS.items():
+        sources[name] = Source(table.read, table=True)
     for name in imagenet.SUBSETS:
         sources[name] = _like_imagenet(partial(imagenet.read_subset, name), size=128)
         read = partial(imagenet.read_corrupted_subset, name)

@@ -7,6 +7,7 @@ from fredbook.experiments.gp.as_printed import (
     PapersLDControls,
 )
 from fredbook.experiments.gp.divergence import KLTrace, PointsNeeded, SphereKL
+from fredbook.experiments.gp.everyday import TableScores
 from fredbook.experiments.gp.images import DataShapes, PointSets
 from fredbook.experiments.gp.privacy import Neighbours, PrivacyCurve
 from fredbook.experiments.gp.speed import Race, Scaling
@@ -28,4 +29,5 @@ GP_KINDS: list[type[Experiment]] = [
     Race,
     Scaling,
     SphereKL,
+    TableScores,
 ]

@@ -9,6 +9,7 @@ from fredlib.evaluation.comparison import compare
 from fredlib.evaluation.report import Comparison, Entry
 from fredlib.evaluation.rivals import affordable_per_class, subset_size
 from fredlib.evaluation.scores import Evaluation
+from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.settings import Json
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ class Report(Trial):
         made, data, small, _ = self._inputs(workspace)
         options: Json = {"device": workspace.records.device, "engine": self.engine, **self.options}
         found = compare(small, data, **options)
+        if not isinstance(found, Comparison):
+            raise FredlibError("this report needs classes; fredlib.compare takes a regression too")
         networks = {
             name: {key: dataclasses.asdict(scores) for key, scores in by_set.items()}
             for name, by_set in found.networks.items()
