@@ -1,12 +1,14 @@
 """The short help of `fredlib distill`, and the defaults that a run really gets."""
 
 import argparse
+import dataclasses
 import textwrap
 from typing import Any
 
 from fredlib.cli.flags import SOURCE_HELP
 from fredlib.cli.parser import HELP_WIDTH
 from fredlib.distillation.plan import Plan
+from fredlib.parameterizations.rows import POINTS
 
 USAGE = "fredlib distill SOURCE --out FILE [options]"
 EXAMPLES = (
@@ -20,7 +22,7 @@ COMMON_FLAGS = {
     "--out FILE": "the file to write; --overwrite replaces it",
     "--ipc N": "budget, as this many examples per class ({ipc})",
     "--bytes SIZE": "or the largest size of the whole file, such as 30k",
-    "--points N": "or for a table, its rows in all (50)",
+    "--points N": f"or for a table, its rows in all (usually {POINTS})",
     "--steps N": "updates ({steps})",
     "--minutes N": "or as many updates as fill this time",
     "--size N": "resize images to this side",
@@ -38,9 +40,14 @@ COMMON_FLAGS = {
 
 def resolved_defaults() -> dict[str, str]:
     """The main settings of a run that is given no options, for images and for tables."""
-    images = Plan.from_options({}).as_json()
+    plan = Plan.from_options({})
+    images = plan.as_json()
     tables = Plan.from_options({}, table=True).as_json()
     described = {}
+    for field in dataclasses.fields(plan.storage):  # the default loss has preferences of its own
+        value = getattr(plan.storage, field.name)
+        if field.default not in (None, value):
+            described[field.name] = f"{field.default}; {value} under {plan.run.loss}"
     for name in ("parameterization", "loss", "network", "steps", "seed", "ipc"):
         for_images = images.get(name, "by the data")
         for_tables = tables.get(name, "by the data")

@@ -46,6 +46,8 @@ def with_settings_of(earlier: Distilled, options: Json) -> Json:
         inherited.pop("points", None)
     is_unchanged = all(given.get(name, value) == value for name, value in inherited.items())
     keeps_methods = "parameterization" in inherited and "loss" in inherited
+    if keeps_methods:
+        inherited |= _picked(earlier, ["init"])
     if is_unchanged and keeps_methods and "optimizer" not in given:
         inherited |= _picked(earlier, ["optimizer", "lr"])  # it suits only the run that had it
     for name in _replaced_budget(inherited, given):
@@ -66,6 +68,8 @@ def _picked(earlier: Distilled, names: Iterable[str]) -> Json:
 def _storage(earlier: Distilled, asked: Json) -> Json:
     form = earlier.form
     if form not in PARAMETERIZATIONS or asked.get("parameterization", form) != form:
+        return {}
+    if form == "rows" and asked.get("loss", "table") != "table":  # no other loss learns them
         return {}
     settings = earlier.parameterization.settings.as_json()
     own = PARAMETERIZATIONS[form].Settings.names()

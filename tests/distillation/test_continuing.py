@@ -16,6 +16,8 @@ IMAGES = {
     },
     "frequency": DM | {"k": 8, "mask": "random", "seed": 3, "zca": True},
     "bits": DM | {"k": 16, "bits": 4, "ipc": 8},
+    "default": {"teacher_steps": 2, "width": 8},
+    "herding": DM | {"parameterization": "pixels", "init": "herding"},
     "sgd": DM | {"parameterization": "pixels", "optimizer": "sgd", "lr": 0.5},
     "kip": {"loss": "kip", "parameterization": "pixels", "points": 6},
     "elbo": {"loss": "elbo", "points": 7},
@@ -74,6 +76,11 @@ def test_a_module_must_be_given_again(toy):
     with pytest.raises(FredlibError, match="your own backbone"):
         fredlib.distill(toy(), start_from=earlier, steps=0)
     fredlib.distill(toy(), start_from=earlier, backbone=backbone, steps=1)
+
+
+def test_rows_go_on_under_another_loss(table):
+    earlier = fredlib.distill(table, label_column="kind", steps=0)
+    assert fredlib.distill(table, loss="dm", start_from=earlier, steps=1).form == "pixels"
 
 
 def test_other_columns_are_refused(table):
