@@ -31,7 +31,7 @@ class Part:
     sets: int = 1
     #: The data that it is tested on. A claim holds `partly` only across parts that differ in this.
     data: str = ""
-    #: What the paper prints, for the scoreboard.
+    #: What the paper prints.
     printed: str = ""
     #: The book added this test, so it does not enter the verdict.
     added: bool = False

@@ -1,13 +1,12 @@
 """Gathers the verdicts that the chapters computed, from their executed notebooks."""
 
 import json
-import re
 from collections import Counter
 from pathlib import Path
 
-from fredbook.report.claims import Claim, Part, claim, load_claims
-from fredbook.report.judging import NOT_REPRODUCED, NOT_RUN, PARTLY, REDUCED, REFUTED, REPRODUCED
-from fredbook.report.text import Markup, escape
+from fredbook.report.claims import Claim, claim, load_claims
+from fredbook.report.judging import NOT_REPRODUCED, NOT_RUN, PARTLY, REDUCED, REFUTED
+from fredbook.report.text import Markup
 from fredbook.report.verdicts import LOOKS, MIME_TYPE, VERDICTS
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.settings import Json
@@ -31,9 +30,20 @@ def gather(notebooks: Path | None = None) -> list[Json]:
                     if found["id"] in decided:
                         raise FredlibError(f"{found['id']} is decided twice, last in {path.name}")
                     decided[found["id"]] = found | {"chapter": path.stem}
-    undecided: Json = {"verdict": NOT_RUN, "chapter": None, "parts": {}, "figures": {}}
-    undecided |= dict.fromkeys(("anchor", "printed", "ours", "data"), "")
-    return [{"id": id, **undecided, **decided.get(id, {})} for id in load_claims()]
+    return [decided.get(id) or _undecided(stated) for id, stated in load_claims().items()]
+
+
+def _undecided(stated: Claim) -> Json:
+    answer = f"The paper says: *{stated.claim.strip()}* A test needs {stated.needs}."
+    return {
+        "id": stated.id,
+        "verdict": NOT_RUN,
+        "outcome": NOT_RUN,
+        "answer": answer,
+        "anchor": "",
+        "parts": {},
+        "chapter": None,
+    }
 
 
 def summary(notebooks: Path) -> list[Json]:
@@ -51,11 +61,11 @@ def tally_rows(board: list[Json]) -> list[Json]:
     ]
 
 
-def badge(verdict: str) -> Markup:
-    """A verdict with its sign, on a tint of its colour."""
+def badge(verdict: str, outcome: str = "") -> Markup:
+    """A verdict with its sign, on a tint of its colour. `outcome` takes the place of its words."""
     look = LOOKS[verdict]
     style = f"background: {look.colour}33; border-left: 4px solid {look.colour}; padding: 1px 4px"
-    return Markup(f'<span style="{style}">{look.sign}&nbsp;{verdict}</span>')
+    return Markup(f'<span style="{style}">{look.sign}&nbsp;{outcome or verdict}</span>')
 
 
 def legend_rows(board: list[Json]) -> list[Json]:
@@ -77,44 +87,16 @@ def address(row: Json) -> str:
 
 def verdict_link(row: Json) -> Markup:
     """A row's verdict, as a link to its box."""
-    return Markup(f"[{badge(row['verdict'])}]({address(row)})")
+    return Markup(f"[{badge(row['verdict'], row.get('outcome', ''))}]({address(row)})")
 
 
-def evidence(row: Json, stated: Claim) -> str:
-    """A test that agrees with the verdict, or what one would take. A mixed verdict shows two."""
-    if not row["ours"]:
-        printed = f"The paper: **{escape(row['printed'])}**. " if row["printed"] else ""
-        return printed + (f"A test needs {stated.needs}." if stated.needs else "")
-    found, shown = row["parts"], {key: row[key] for key in ("printed", "ours")}
-    if row["verdict"] == PARTLY:
-        sides = (REPRODUCED, REDUCED), (REFUTED, NOT_REPRODUCED)
-        names = [next(name for name in found if found[name] in side) for side in sides]
-    else:
-        same = (name for name in found if row["figures"][name] == shown)
-        names = [next(name for name in same if stated.parts[name].data == row["data"])]
-    return "<br>".join(_test(stated.parts[n], found[n], row["figures"][n]) for n in names)
-
-
-def _test(part: Part, verdict: str, figures: Json) -> str:
-    printed = f" The paper: **{escape(figures['printed'])}**." if figures["printed"] else ""
-    where = f" ({part.data})" if part.data.lower() not in part.says.lower() else ""
-    measure = part.measure[:1].upper() + part.measure[1:]
-    return (
-        f"*Test:* {part.says.rstrip('.')}{where}. *{LOOKS[verdict].word}.* "
-        f"{measure} is **{escape(figures['ours'])}**.{printed}"
-    )
-
-
-def claim_rows(board: list[Json], paper: str = "") -> list[Json]:
-    """The scoreboard's table for the claims whose ids start with `paper`."""
-    claims, rows = load_claims(), []
-    for row in (row for row in board if row["id"].startswith(paper)):
-        stated = claims[row["id"]]
-        section = re.sub(r"^(?=\d|[A-G]\b)", "§", stated.section)
-        said = f"**[{stated.id}]({address(row)}).** {stated.claim} ({section})"
-        below = f'<span style="font-size: 0.88em; opacity: 0.85">{evidence(row, stated)}</span>'
-        cell = f"{said}<br>{below}".replace("|", r"\|")
-        rows.append({"Verdict": verdict_link(row), "Claim and evidence": Markup(cell)})
+def claim_rows(board: list[Json]) -> list[Json]:
+    """A table with each claim's verdict, and the sentence that its box shows."""
+    rows = []
+    for row in board:
+        answer = " ".join(row.get("answer", "").split()).replace("|", r"\|")
+        finding = Markup(f"**[{row['id']}]({address(row)}).** {answer}")
+        rows.append({"Verdict": verdict_link(row), "Finding": finding})
     return rows
 
 

@@ -137,27 +137,15 @@ class Verdict:
         return IN_PART if own == {REPRODUCED, NOT_RUN} else LOOKS[self.verdict].meaning
 
     def as_json(self) -> Json:
-        """For the scoreboard. `printed` and `ours` are those of the first part that agrees with
-        the verdict, preferring one with a printed figure."""
-        stated, verdict = self.claim, self.verdict
-        figures = {
-            name: {"printed": stated.parts[name].printed, "ours": self.parts[name].ours}
-            for name in self._names(added=False)
-        }
-        telling = REFUTED if verdict == MISPRINT else verdict
-        ranked = sorted(
-            figures, key=lambda n: (self.parts[n].verdict != telling, not figures[n]["printed"])
-        )
+        """For the scoreboard."""
         return {
-            "id": stated.id,
-            "verdict": verdict,
+            "id": self.claim.id,
+            "verdict": self.verdict,
             "outcome": self.outcome,
             "answer": self.answer,
-            "anchor": stated.anchor,
-            "parts": {name: self.parts[name].verdict for name in figures},
-            "figures": figures,
-            "data": stated.parts[ranked[0]].data if ranked else "",
-        } | (figures[ranked[0]] if ranked else {})
+            "anchor": self.claim.anchor,
+            "parts": {name: self.parts[name].verdict for name in self._names(added=False)},
+        }
 
     def _names(self, added: bool) -> list[str]:
         return [name for name in self.parts if self.claim.parts[name].added == added]
