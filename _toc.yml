@@ -33,12 +33,9 @@ parts:
       - file: notebooks/gp-privacy
   - caption: Our method
     chapters:
-      - file: notebooks/joined
-      - file: notebooks/bytes
-      - file: notebooks/compact
       - file: notebooks/portable
-      - file: notebooks/backbones
-      - file: notebooks/continual
+      - file: notebooks/compact
+      - file: notebooks/uses
   - caption: Findings
     chapters:
       - file: notebooks/scoreboard
