@@ -24,6 +24,8 @@ if TYPE_CHECKING:  # fredlib.gp must be first to import GPyTorch, whose warning 
 
 #: Smaller than in training, since jitter itself adds about N jitter / noise to a divergence.
 JITTER = 1e-10
+#: `points_for_kl` tries this many points first, and then doubles them.
+FIRST_COUNT = 64
 
 
 class ExactGP:
@@ -31,7 +33,9 @@ class ExactGP:
 
     @torch.no_grad()
     def __init__(self, kernel: Kernel, noise: float, x: Tensor) -> None:
-        self.kernel, self.noise, self.x = kernel, noise, x.double()
+        self.kernel = kernel
+        self.noise = noise
+        self.x = x.double()
         self.dpp = DPP.of(kernel, self.x)
         self.matrix = gram(kernel, self.x)
         self.eigenvalues = self.dpp.eigenvalues
@@ -59,10 +63,13 @@ class ExactGP:
 
         It is t / (2 noise) + KL(N(0, K_xx + noise I) || N(0, Q_xx + noise I)), t = tr(K_xx - Q_xx).
         """
-        a = features(self.kernel, z, prior_factor(self.kernel, z, JITTER)[0], self.x)
+        prior, _ = prior_factor(self.kernel, z, JITTER)
+        a = features(self.kernel, z, prior, self.x)  # Q_xx = aᵀ a
         t = self.matrix.trace() - a.square().sum()
         factor = cholesky(add_ridge(a @ a.T / self.noise, 1.0))
+        # By Woodbury's identity, (Q_xx + noise I)⁻¹ = I / noise - pᵀ p.
         p = torch.linalg.solve_triangular(factor, a, upper=False) / self.noise
+        # The trace of (Q_xx + noise I)⁻¹ (K_xx - Q_xx), and the difference of the log determinants.
         trace = t / self.noise - ((p @ self.matrix) * p).sum() + (p @ a.T).square().sum()
         logs = 2 * factor.diagonal().log().sum() - (self.eigenvalues / self.noise).log1p().sum()
         return float(t / self.noise + trace + logs) / 2
@@ -102,20 +109,23 @@ def points_for_kl(
     """
     if kl <= 0 or noise <= 0:
         raise FredlibError(f"kl and noise must be above 0, not {kl} and {noise}")
-    count, most = 32, min(most, len(x))
+    most = min(most, len(x))
+    count = min(FIRST_COUNT, most)
     while True:
-        count = min(2 * count, most)
         chosen, t = greedy(kernel, x.double(), count)
         bound = t / noise
         if y is not None:
-            bound = bound / 2 * (y.numel() / len(y) + y.square().sum() / (noise + t))
+            outputs = y.numel() / len(y)
+            bound = bound / 2 * (outputs + y.square().sum() / (noise + t))
         if bound[-1] <= kl:
-            return chosen[: int((bound > kl).sum()) + 1]
+            too_few = int((bound > kl).sum())  # the bound falls with each point
+            return chosen[: too_few + 1]
         if count == most:
             raise FredlibError(
                 f"{most} points guarantee a KL of {float(bound[-1]):.3g} nats, not {kl:g}; "
                 "raise most or kl"
             )
+        count = min(2 * count, most)
 
 
 def sphere_points(rows: int, dimensions: int, generator: torch.Generator) -> Tensor:
@@ -139,7 +149,8 @@ def sphere_spectrum(kernel: Kernel, dimensions: int, degrees: int) -> tuple[np.n
     weights = weights * np.sin(angle) ** (dimensions - 2)
     circle = torch.from_numpy(np.stack([np.cos(angle), np.sin(angle)], axis=1))
     values = gram(kernel, torch.tensor([[1.0, 0.0]]), circle)[0].numpy()
-    k, a = np.arange(degrees), (dimensions - 3) / 2
+    k = np.arange(degrees)
+    a = (dimensions - 3) / 2  # Gegenbauer's polynomials are Jacobi's with both parameters at this
     polynomials = special.eval_jacobi(k[:, None], a, a, np.cos(angle))
     polynomials /= special.eval_jacobi(k, a, a, 1.0)[:, None]
     repeats = special.comb(k + dimensions - 1, k) - special.comb(k + dimensions - 3, k - 2)
@@ -151,6 +162,7 @@ def sphere_tail(kernel: Kernel, dimensions: int, points: int) -> float:
     """The operator's eigenvalues beyond the `points` largest. All of them add up to k(x, x)."""
     values, repeats = sphere_spectrum(kernel, dimensions, min(points + 2, 200))
     order = np.argsort(-values)
+    # How many copies of each eigenvalue are among the `points` largest.
     taken = np.diff(np.minimum(np.cumsum(repeats[order]), points), prepend=0)
     return float(diagonal(kernel, torch.eye(2).double())[0]) - float(taken @ values[order])
 

@@ -12,15 +12,21 @@ from fredlib.problem import Problem
 from fredlib.runtime import progress
 from fredlib.runtime.randomness import seeded
 
-HIDDEN, BATCH, LR = (256, 128), 256, 1e-3
+HIDDEN = (256, 128)
+BATCH = 256
+LR = 1e-3
 #: relu: a ReLU after every layer, as in the paper. linear: none after the code or the output.
 FORMS = ("linear", "relu")
 
 
 def dense(sizes: Sequence[int], last_relu: bool) -> nn.Sequential:
     """Linear layers with ReLUs between them."""
-    layers = [layer for a, b in itertools.pairwise(sizes) for layer in (nn.Linear(a, b), nn.ReLU())]
-    return nn.Sequential(*(layers if last_relu else layers[:-1]))
+    layers: list[nn.Module] = []
+    for inputs, outputs in itertools.pairwise(sizes):
+        layers += [nn.Linear(inputs, outputs), nn.ReLU()]
+    if not last_relu:
+        layers.pop()
+    return nn.Sequential(*layers)
 
 
 class Encoder(nn.Module):
@@ -46,7 +52,9 @@ class Autoencoder(nn.Module):
 
     def __init__(self, shape: Sequence[int], latent_size: int, form: str = "linear") -> None:
         super().__init__()
-        self.shape, self.latent_size, self.form = tuple(shape), latent_size, form
+        self.shape = tuple(shape)
+        self.latent_size = latent_size
+        self.form = form
         self.encoder = Encoder(math.prod(shape), latent_size, form)
         self.decoder = dense([latent_size, *HIDDEN[::-1], math.prod(shape)], form == "relu")
         # A final ReLU cannot go below zero, which must therefore stand for the lowest value.

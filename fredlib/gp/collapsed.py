@@ -4,7 +4,10 @@ With L Lᵀ = K_zz and features a(x) = L⁻¹ k(z, x), the data enter only throu
 linear in N and memory does not depend on it.
 """
 
+import functools
+import itertools
 import math
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -27,6 +30,14 @@ def cholesky(matrix: Tensor) -> Tensor:
 def add_ridge(matrix: Tensor, ridge: Tensor | float) -> Tensor:
     """matrix + ridge I."""
     return matrix + ridge * torch.eye(len(matrix), dtype=matrix.dtype, device=matrix.device)
+
+
+def symmetric(product: Tensor) -> Tensor:
+    """Give A Aᵀ its whole gradient, when it was computed as A times a detached Aᵀ.
+
+    The second factor's gradient is the transpose of the first's, so this saves a matrix product.
+    """
+    return product + product.T - product.detach()
 
 
 def prior_factor(kernel: Kernel, z: Tensor, jitter: float = JITTER) -> tuple[Tensor, Tensor]:
@@ -53,9 +64,10 @@ def _products(
         a = features(kernel, z, factor, x)
         return a @ a.T, a @ y
     k = gram(kernel, z, x)
-    half = k @ k.detach().T  # by symmetry, one side's gradient gives the other's
-    left = torch.linalg.solve_triangular(factor, half + half.T - half.detach(), upper=False)
-    both = torch.linalg.solve_triangular(factor, torch.cat([left.T, k @ y], 1), upper=False)
+    kk = symmetric(k @ k.detach().T)
+    ak = torch.linalg.solve_triangular(factor, kk, upper=False)
+    # One solve gives both results: L⁻¹ (L⁻¹ k kᵀ)ᵀ, and L⁻¹ k y.
+    both = torch.linalg.solve_triangular(factor, torch.cat([ak.T, k @ y], 1), upper=False)
     return both[:, : len(z)], both[:, len(z) :]
 
 
@@ -74,22 +86,26 @@ class Sums:
         cls, kernel: Kernel, z: Tensor, factor: Tensor, batches: Iterable[tuple[Tensor, Tensor]]
     ) -> "Sums":
         """Add up batches of (x, y)."""
-        totals: list[Tensor] = []
-        rows = 0
-        for x, y in batches:
-            parts = [
-                *_products(kernel, z, factor, x, y),
-                y.square().sum(),
-                diagonal(kernel, x).sum(),
-            ]
-            totals = [t + p for t, p in zip(totals, parts, strict=True)] if totals else parts
-            rows += len(x)
-        return cls(totals[0], totals[1], totals[2], totals[3], rows)
+
+        def of_batch(x: Tensor, y: Tensor) -> Sums:
+            aa, ay = _products(kernel, z, factor, x, y)
+            return cls(aa, ay, y.square().sum(), diagonal(kernel, x).sum(), len(x))
+
+        return functools.reduce(operator.add, itertools.starmap(of_batch, batches))
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(
+            aa=self.aa + other.aa,
+            ay=self.ay + other.ay,
+            yy=self.yy + other.yy,
+            prior=self.prior + other.prior,
+            rows=self.rows + other.rows,
+        )
 
     def scaled_to(self, rows: int) -> "Sums":
         """A batch's estimate of the sums over `rows` rows. The bound built on it is biased."""
-        r = rows / self.rows
-        return Sums(r * self.aa, r * self.ay, r * self.yy, r * self.prior, rows)
+        ratio = rows / self.rows
+        return Sums(ratio * self.aa, ratio * self.ay, ratio * self.yy, ratio * self.prior, rows)
 
     @property
     def unexplained(self) -> Tensor:
@@ -107,7 +123,8 @@ class Sums:
             + self.unexplained / noise
         )
         misfit = self.yy / noise - projected.square().sum()
-        return -(self.ay.shape[1] * per_output + misfit) / 2
+        outputs = self.ay.shape[1]
+        return -(outputs * per_output + misfit) / 2
 
     def posterior(self, noise: Tensor | float) -> tuple[Tensor, Tensor]:
         """The mean (m, C) and covariance (m, m) of the best q(v), where u = L v."""
@@ -119,4 +136,5 @@ def collapsed_elbo(
     kernel: Kernel, noise: Tensor | float, z: Tensor, x: Tensor, y: Tensor, jitter: float = JITTER
 ) -> Tensor:
     """The bound for rows `x` (N, d) and targets `y` (N, C), in nats."""
-    return Sums.over(kernel, z, prior_factor(kernel, z, jitter)[0], [(x, y)]).elbo(noise)
+    factor, _ = prior_factor(kernel, z, jitter)
+    return Sums.over(kernel, z, factor, [(x, y)]).elbo(noise)

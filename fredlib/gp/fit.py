@@ -28,8 +28,8 @@ class Fit:
     @classmethod
     def from_file(cls, header: Json, tensors: dict[str, Tensor]) -> "Fit":
         """The inverse of `header`."""
-        scale = header["target_scale"] and tuple(header["target_scale"])
-        return cls(tensors, header["model"], header["temperature"], scale)
+        scale = header["target_scale"]
+        return cls(tensors, header["model"], header["temperature"], tuple(scale) if scale else None)
 
     @property
     def is_latent(self) -> bool:
@@ -38,12 +38,17 @@ class Fit:
 
     def header(self) -> Json:
         """All but the tensors."""
-        return {n: getattr(self, n) for n in ("model", "temperature", "target_scale")}
+        return {
+            "model": self.model,
+            "temperature": self.temperature,
+            "target_scale": self.target_scale,
+        }
 
     def in_units(self, outputs: Tensor) -> Tensor:
         """A regression's standardised outputs (N, 1), as targets (N,) in the source's units."""
         assert self.target_scale is not None
-        return outputs[:, 0] * self.target_scale[1] + self.target_scale[0]
+        mean, std = self.target_scale
+        return outputs[:, 0] * std + mean
 
 
 def centred_one_hot(y: Tensor, classes: int) -> Tensor:
@@ -55,5 +60,6 @@ def targets_of(y: Tensor, classes: int) -> tuple[Tensor, tuple[float, float] | N
     """Targets (N, outputs) with prior mean zero, and for a regression their `target_scale`."""
     if not y.is_floating_point():
         return centred_one_hot(y, classes), None
-    mean, std = float(y.double().mean()), float(y.double().std(correction=0)) or 1.0
+    mean = float(y.double().mean())
+    std = float(y.double().std(correction=0)) or 1.0  # constant targets stay as they are
     return (y.double()[:, None] - mean) / std, (mean, std)

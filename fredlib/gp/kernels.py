@@ -46,8 +46,10 @@ class NTK(Kernel):
         self.bias = bias
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **params: Any) -> Tensor:
-        scale, bias = 2 / self.lengthscale.reshape(()).to(x1.dtype) ** 2, self.bias**2
-        own1, own2 = scale * _squares(x1) + bias, scale * _squares(x2) + bias
+        scale = 2 / self.lengthscale.reshape(()).to(x1.dtype) ** 2
+        bias = self.bias**2
+        own1 = scale * _squares(x1) + bias  # s(x, x)
+        own2 = scale * _squares(x2) + bias
         same = x1.shape == x2.shape and torch.equal(x1, x2)
         if diag and same:
             return 2 * own1 + bias
@@ -56,7 +58,7 @@ class NTK(Kernel):
         edge = 1 - 8 * torch.finfo(s.dtype).eps  # arccos has an infinite slope at ±1
         angle = (s / q).clamp(-edge, edge).acos()
         values = (q * angle.sin() + 2 * s * (math.pi - angle)) / math.pi + bias
-        if same:
+        if same:  # the clamp would spoil the diagonal, where t is exactly 0
             values = values.diagonal_scatter(2 * own1 + bias, dim1=-2, dim2=-1)
         return values.diagonal(dim1=-2, dim2=-1) if diag else values
 
@@ -77,7 +79,11 @@ class EmpiricalNTK(Kernel):
         def product(a: Tensor, b: Tensor) -> Tensor:
             return (a * b).sum(-1) if diag else a @ b.mT
 
-        h1, h2 = ((x @ self.weight.to(x).T + self.bias.to(x)).relu() for x in (x1, x2))
+        def hidden(x: Tensor) -> Tensor:
+            return (x @ self.weight.to(x).T + self.bias.to(x)).relu()
+
+        h1 = hidden(x1)
+        h2 = hidden(x2)
         gates = product((h1 > 0) * self.gain.to(x1), (h2 > 0).to(x2))
         return product(h1, h2) + 1 + (product(x1, x2) + 1) * gates
 
@@ -129,12 +135,14 @@ def scaled_kernel(
 def describe(name: str, kernel: ScaleKernel) -> Json:
     """The keywords of `make_kernel` that rebuild `kernel`, but for an empirical NTK's network."""
     base = kernel.base_kernel
-    return {
+    described: Json = {
         "name": name,
         "lengthscale": base.lengthscale.item() if base.has_lengthscale else None,
         "outputscale": kernel.outputscale.item(),
-        **({"bias": base.bias} if name == "ntk" else {}),
     }
+    if name == "ntk":
+        described["bias"] = base.bias
+    return described
 
 
 def gram(kernel: Kernel, a: Tensor, b: Tensor | None = None) -> Tensor:
@@ -152,4 +160,7 @@ def diagonal(kernel: Kernel, x: Tensor) -> Tensor:
 
 
 def _squares(x: Tensor) -> Tensor:
-    return x.square().sum(-1) if x.requires_grad else torch.linalg.vector_norm(x, dim=-1).square()
+    """|x|² of each row."""
+    if x.requires_grad:  # a norm has no gradient at zero
+        return x.square().sum(-1)
+    return torch.linalg.vector_norm(x, dim=-1).square()  # this makes no copy of a large batch

@@ -14,6 +14,8 @@ from fredlib.gp.svgp import JITTER, SVGP
 from fredlib.runtime.checkpoint import prefixed
 from fredlib.runtime.settings import Json
 
+SMALLEST_NOISE = 1e-6
+
 
 class SparseGP(nn.Module):
     """The collapsed bound solves for q(u). After `learn_posterior`, an SVGP learns it instead."""
@@ -25,21 +27,23 @@ class SparseGP(nn.Module):
         variance: float,
         lengthscale: float | None,
         network: dict[str, Tensor] | None,
-        noise: tuple[float, float],
+        first_noise: float,
     ) -> None:
-        """The first five are `scaled_kernel`'s. `noise` is the (first, smallest) variance."""
+        """The first five are `scaled_kernel`'s. `first_noise` is the noise's starting variance."""
         super().__init__()
         self.name = name
         self.kernel = kernels.scaled_kernel(name, sample, variance, lengthscale, network)
-        floor = GreaterThan(noise[1], transform=torch.exp, inv_transform=torch.log)
+        floor = GreaterThan(SMALLEST_NOISE, transform=torch.exp, inv_transform=torch.log)
         self.likelihood = GaussianLikelihood(noise_constraint=floor).double().to(sample.device)
-        self.likelihood.noise = sample.new_tensor(max(noise[0], 2 * noise[1]), dtype=torch.float64)
+        first_noise = max(first_noise, 2 * SMALLEST_NOISE)
+        self.likelihood.noise = sample.new_tensor(first_noise, dtype=torch.float64)
         self.svgp: SVGP | None = None
 
     def choose(self, start: str, x: Tensor, count: int, generator: torch.Generator) -> Tensor:
         """The indices of `count` diverse rows of `x`: `"greedy"` ones, or a draw from a `"dpp"`."""
         if start == "greedy":
-            return starts.greedy(self.kernel, x, count)[0]
+            chosen, _ = starts.greedy(self.kernel, x, count)
+            return chosen
         return starts.DPP.of(self.kernel, x).sample(count, generator)
 
     def learn_posterior(self, points: int, outputs: int) -> None:
@@ -54,9 +58,11 @@ class SparseGP(nn.Module):
         """
         if self.svgp and plain:
             return self.svgp.elbo(self.likelihood, z, x, y, rows)
-        factor, noise = self._prior_factor(self.kernel, z)[0], self.likelihood.noise
+        factor, _ = self._prior_factor(self.kernel, z)
         sums = collapsed.Sums.over(self.kernel, z, factor, [(x, y)]).scaled_to(rows)
-        return self.svgp.elbo_from_sums(sums, noise) if self.svgp else sums.elbo(noise)
+        if self.svgp:
+            return self.svgp.elbo_from_sums(sums, self.likelihood.noise)
+        return sums.elbo(self.likelihood.noise)
 
     def _prior_factor(self, kernel: Kernel, z: Tensor) -> tuple[Tensor, Tensor | float]:
         """L and the ridge in L Lᵀ = K_zz + ridge I. An SVGP's ridge is GPyTorch's."""
@@ -68,13 +74,16 @@ class SparseGP(nn.Module):
         self, z: Tensor, batches: Iterable[tuple[Tensor, Tensor]], variance: bool
     ) -> tuple[dict[str, Tensor], Json]:
         """The `tensors` and the `model` of a `Fit`. A point's label is the GP's mean there."""
-        kernel, noise = copy.deepcopy(self.kernel).double(), self.likelihood.noise.item()
+        kernel = copy.deepcopy(self.kernel).double()
+        noise = self.likelihood.noise.item()
         factor, ridge = self._prior_factor(kernel, z)
         if self.svgp is not None:
             mean, covariance = self.svgp.posterior()
         else:
             mean, covariance = collapsed.Sums.over(kernel, z, factor, batches).posterior(noise)
-        tensors = {"labels": factor @ mean} | ({"covariance": covariance} if variance else {})
+        tensors = {"labels": factor @ mean}
+        if variance:
+            tensors["covariance"] = covariance
         if self.name == "entk":
             tensors |= prefixed("kernel", dict(kernel.base_kernel.named_buffers()))
         described = kernels.describe(self.name, kernel)

@@ -37,8 +37,11 @@ class Predictor:
     @torch.no_grad()
     def __init__(self, fit: Fit, examples: Tensor, labels: Tensor) -> None:
         assert fit.model is not None
-        self.fit, model = fit, fit.model
+        self.fit = fit
+        model = fit.model
+        #: From examples to what the kernel sees: their values, random features, or codes.
         self.embed: Callable[[Tensor], Tensor] = lambda x: x.flatten(1)
+        #: Without one, the kernel is the product of the embeddings.
         self.kernel = None
         if "features" in model:
             self.embed = RandomFeatures(examples.shape[1:], **model["features"])
@@ -63,16 +66,22 @@ class Predictor:
     def __call__(self, x: Tensor) -> Prediction:
         """For normalised examples (N, *shape)."""
         x = self.embed(x).double()
-        cross, variance = self._against(x), None
+        cross = self._against(x)
         mean = cross.T @ self.weights
+        variance = None
         if "covariance" in self.fit.tensors:
             a = torch.linalg.solve_triangular(self.factor, cross, upper=False)
             explained = (a * (a - self.fit.tensors["covariance"].double() @ a)).sum(0)
             variance = (diagonal(self.kernel, x) - explained).clamp(min=0)
         if self.fit.target_scale is None:
             return Prediction(mean, variance)
-        scale = self.fit.target_scale[1] ** 2
-        return Prediction(self.fit.in_units(mean), None if variance is None else scale * variance)
+        if variance is not None:
+            _, target_std = self.fit.target_scale
+            variance = target_std**2 * variance
+        return Prediction(self.fit.in_units(mean), variance)
 
     def _against(self, x: Tensor) -> Tensor:
-        return self.z @ x.T if self.kernel is None else gram(self.kernel, self.z, x)
+        """k(z, x), (m, N)."""
+        if self.kernel is None:
+            return self.z @ x.T
+        return gram(self.kernel, self.z, x)

@@ -14,7 +14,9 @@ class ExampleSpace:
     """GP distillation: a point is a normalised example."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.size = problem, math.prod(problem.layout.shape)
+        self.problem = problem
+        #: The values in one point.
+        self.size = math.prod(problem.layout.shape)
 
     def points(self, indices: Tensor) -> Tensor:
         """These training examples, as points."""
@@ -33,7 +35,9 @@ class LatentSpace(ExampleSpace):
     """Latent distillation: a point is a code, and the file holds what it decodes to."""
 
     def __init__(self, problem: Problem, autoencoder: Autoencoder) -> None:
-        self.problem, self.size, self.autoencoder = problem, autoencoder.latent_size, autoencoder
+        self.problem = problem
+        self.size = autoencoder.latent_size
+        self.autoencoder = autoencoder
         self.codes = encode_all(autoencoder.encoder, problem)
 
     def points(self, indices: Tensor) -> Tensor:

@@ -40,13 +40,15 @@ class DPP:
         for _ in range(count):
             row = int(torch.multinomial(basis.square().sum(1), 1, generator=generator))
             direction = basis[row] / basis[row].norm()
-            basis = basis - (basis @ direction).outer(direction)
+            basis = basis - (basis @ direction).outer(direction)  # so that no row is drawn twice
             chosen.append(row)
         return torch.tensor(chosen)
 
     def _eigenvectors(self, count: int, generator: torch.Generator) -> list[int]:
+        """Draw `count` of them, with probability in proportion to their eigenvalues' product."""
         logs = self.eigenvalues.log().numpy()
-        # table[k, n] = log e_k(first n eigenvalues); the polynomials themselves overflow.
+        # table[k, n] is the logarithm of the k-th elementary symmetric polynomial of the first n
+        # eigenvalues. The polynomials themselves would overflow.
         table = np.full((count + 1, len(logs) + 1), -np.inf)
         table[0] = 0
         for k in range(1, count + 1):
@@ -67,18 +69,19 @@ def greedy(kernel: Kernel, x: Tensor, count: int) -> tuple[Tensor, Tensor]:
     This is the greedy search for the DPP's mode, in O(N count) memory. It returns the indices and,
     after each, t = tr(K_xx - Q_xx).
     """
-    left = torch.cat([diagonal(kernel, part) for part in x.split(4096)])
-    floor = 100 * torch.finfo(x.dtype).eps * float(left.max())
-    rows = left.new_zeros(count, len(x))
-    taken = torch.zeros_like(left, dtype=torch.bool)
-    chosen, traces = [], []
+    unexplained = torch.cat([diagonal(kernel, part) for part in x.split(4096)])
+    floor = 100 * torch.finfo(x.dtype).eps * float(unexplained.max())
+    factor = unexplained.new_zeros(count, len(x))
+    taken = torch.zeros_like(unexplained, dtype=torch.bool)
+    chosen = []
+    traces = []
     for k in range(count):
-        pivot = int(left.masked_fill(taken, -1).argmax())
-        if left[pivot] > floor:  # otherwise the earlier points already explain everything
+        pivot = int(unexplained.masked_fill(taken, -1).argmax())
+        if unexplained[pivot] > floor:  # otherwise the earlier points already explain everything
             column = torch.cat([gram(kernel, x[pivot, None], part)[0] for part in x.split(4096)])
-            rows[k] = (column - rows[:k, pivot] @ rows[:k]) / left[pivot].sqrt()
-            left = (left - rows[k].square()).clamp(min=0)
+            factor[k] = (column - factor[:k, pivot] @ factor[:k]) / unexplained[pivot].sqrt()
+            unexplained = (unexplained - factor[k].square()).clamp(min=0)
         taken[pivot] = True
         chosen.append(pivot)
-        traces.append(left.sum())
+        traces.append(unexplained.sum())
     return torch.tensor(chosen), torch.stack(traces)

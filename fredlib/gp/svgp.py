@@ -11,7 +11,7 @@ from gpytorch.variational import CholeskyVariationalDistribution, VariationalStr
 from linear_operator.utils.errors import NanError, NotPSDError
 from torch import Tensor
 
-from fredlib.gp.collapsed import Sums
+from fredlib.gp.collapsed import Sums, symmetric
 
 JITTER = 1e-4  # GPyTorch's own default in float32
 
@@ -22,10 +22,13 @@ class SVGP(gpytorch.models.ApproximateGP):
     def __init__(self, kernel: gpytorch.kernels.Kernel, points: int, outputs: int) -> None:
         q = CholeskyVariationalDistribution(points, batch_shape=torch.Size([outputs]))
         placeholder = torch.zeros(points, 1)  # the set holds the points, and each call brings them
-        strategy = VariationalStrategy(self, placeholder, q, False, jitter_val=JITTER)
+        strategy = VariationalStrategy(
+            self, placeholder, q, learn_inducing_locations=False, jitter_val=JITTER
+        )
         strategy.variational_params_initialized.fill_(1)  # q starts at the prior, with no noise
         super().__init__(strategy)
-        self.kernel, self.q = kernel, q
+        self.kernel = kernel
+        self.q = q
 
     def forward(self, x: Tensor) -> gpytorch.distributions.MultivariateNormal:
         return gpytorch.distributions.MultivariateNormal(x.new_zeros(x.shape[:-1]), self.kernel(x))
@@ -52,13 +55,16 @@ class SVGP(gpytorch.models.ApproximateGP):
         With q(v) = N(m, S) for each output and M = Σ (S + m mᵀ) over outputs, the expected squared
         error is Σ |y|² - 2 <m, Σ a yᵀ> + <M, Σ a aᵀ> + outputs · tr(K_xx - Q_xx).
         """
-        mean, root = self.q.variational_mean, self.q.chol_variational_covar.tril()
-        half = (root @ root.mT.detach()).sum(0)  # one side's gradient gives the other's
-        moments = (half + half.T - half.detach() + mean.T @ mean).double()
+        mean = self.q.variational_mean  # (C, m)
+        root = self.q.chol_variational_covar.tril()  # (C, m, m), with S = root rootᵀ
+        outputs = len(mean)
+        covariances = symmetric((root @ root.mT.detach()).sum(0))
+        moments = (covariances + mean.T @ mean).double()
         error = sums.yy - 2 * (mean.T * sums.ay).sum() + (moments * sums.aa).sum()
-        error = error + len(mean) * (sums.unexplained + JITTER * sums.rows)
-        misfit = len(mean) * sums.rows * (2 * math.pi * noise).log() + error / noise
-        divergence = moments.trace() - mean.numel() - root.diagonal(0, 1, 2).square().log().sum()
+        error = error + outputs * (sums.unexplained + JITTER * sums.rows)
+        misfit = outputs * sums.rows * (2 * math.pi * noise).log() + error / noise
+        log_determinants = root.diagonal(dim1=1, dim2=2).square().log().sum()
+        divergence = moments.trace() - mean.numel() - log_determinants  # twice KL(q || prior)
         return -(misfit.reshape(()) + divergence) / 2
 
     def posterior(self) -> tuple[Tensor, Tensor]:

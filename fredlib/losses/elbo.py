@@ -1,7 +1,6 @@
 """GP distillation: the examples are the inducing points of a sparse variational GP."""
 
 import copy
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -19,11 +18,16 @@ from fredlib.runtime.settings import Json, setting
 
 #: Up to this many rows the default start is an exact DPP, and everything is float64.
 SMALL = 2000
-LATENT_SIZE, AUTOENCODER_EPOCHS = 32, 15
+LATENT_SIZE = 32
+AUTOENCODER_EPOCHS = 15
 AUTOENCODER_OPTIONS = ("latent_size", "autoencoder_epochs", "autoencoder")
-SMALLEST_NOISE = 1e-6
+#: Rows in one pass over the whole training split.
+CHUNK = 2048
 REGRESSION_POINTS = 50
-ENTK_STEPS, ENTK_BATCH, ENTK_LR = 500, 256, 3e-3
+#: How the network of the empirical NTK is trained.
+ENTK_STEPS = 500
+ENTK_BATCH = 256
+ENTK_LR = 3e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,26 +79,13 @@ class Elbo(Loss[ElboSettings]):
 
     @classmethod
     def complete(cls, options: Json) -> Json:
-        options = {
-            "parameterization": "pixels",
-            "network": "two-layer",
-            "augment": "none",
-        } | options
-        latent = options.keys() & AUTOENCODER_OPTIONS
-        if options["parameterization"] == "latent" and "generator" not in options:
-            # The file holds the decoded examples, so what is stored is pixels.
-            options["parameterization"], latent = "pixels", {"parameterization"}
-        if latent:
-            if options["parameterization"] != "pixels" or options.get("init", "random") != "random":
-                raise FredlibError(
-                    "latent distillation trains its own autoencoder and starts from real codes; "
-                    "it takes no generator, init or other parameterization"
-                )
-            if not isinstance(options.get("autoencoder"), nn.Module):
-                defaults = {"latent_size": LATENT_SIZE, "autoencoder_epochs": AUTOENCODER_EPOCHS}
-                options = defaults | {"autoencoder": "linear"} | options
-            elif len(latent - {"parameterization"}) > 1:
-                raise FredlibError("a trained autoencoder takes no latent_size or epochs")
+        defaults = {"parameterization": "pixels", "network": "two-layer", "augment": "none"}
+        options = defaults | options
+        asks_for_codes = options["parameterization"] == "latent" and "generator" not in options
+        if asks_for_codes:  # the file holds the decoded examples, so what is stored is pixels
+            options["parameterization"] = "pixels"
+        if asks_for_codes or options.keys() & AUTOENCODER_OPTIONS:
+            options = _with_autoencoder(options)
         if "synthetic_batch" in options:
             raise FredlibError("elbo uses all points in every step, so it takes no synthetic_batch")
         check_points(options, "start")
@@ -112,29 +103,27 @@ class Elbo(Loss[ElboSettings]):
             raise FredlibError(
                 f"{self.points} points are more than the {self.rows} training examples"
             )
-        self.y, self.target_scale = targets_of(
-            problem.train.y.to(problem.device), problem.layout.classes
-        )
-        self.space = (
-            LatentSpace(problem, self._autoencoder())
-            if settings.is_latent
-            else ExampleSpace(problem)
-        )
+        labels = problem.train.y.to(problem.device)
+        self.y, self.target_scale = targets_of(labels, problem.layout.classes)
+        self.space = ExampleSpace(problem)
+        if settings.is_latent:
+            self.space = LatentSpace(problem, self._autoencoder())
         # In few dimensions K_zz is nearly singular, and magnifies float32's rounding of K_zx.
         self.dtype = torch.float32 if self.rows > SMALL and self.space.size >= 16 else torch.float64
 
         variance = float(self.y.square().mean()) or 1.0
         network = self._trained_network() if settings.kernel == "entk" else None
-        sample, noise = self.inputs(self._batch(SMALL, "scale")), settings.noise * variance
+        sample = self.inputs(self._batch(SMALL, "scale"))
         self.model = SparseGP(
             settings.kernel,
             sample,
             variance,
             settings.lengthscale,
             network,
-            (noise, SMALLEST_NOISE),
+            first_noise=settings.noise * variance,
         ).requires_grad_(settings.learn_kernel)
-        self.kernel, self.likelihood = self.model.kernel, self.model.likelihood
+        self.kernel = self.model.kernel
+        self.likelihood = self.model.likelihood
         self._keep_in_state()
 
     def inputs(self, indices: Tensor) -> Tensor:
@@ -161,7 +150,7 @@ class Elbo(Loss[ElboSettings]):
             return order[: self.points]
         if start == "sampled-dpp":  # an exact DPP among as many random rows as it can afford
             order = order[: max(SMALL, self.points)]
-        x = torch.cat([self.inputs(indices) for indices in order.split(2048)])
+        x = torch.cat([self.inputs(indices) for indices in order.split(CHUNK)])
         return order[self.model.choose(start, x, self.points, generator)]
 
     def begin(self, x: Tensor) -> None:
@@ -170,17 +159,21 @@ class Elbo(Loss[ElboSettings]):
             self._keep_in_state()
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        rates = {name: (each, self.settings.model_lr) for name, each in self._load_state().items()}
+        self._load_state()
         z = x.flatten(1) if self.settings.move_points else x.detach().flatten(1)
-        (batch,) = self._rows([self._batch(self.settings.real_batch, step)])
+        inputs, targets = self._labelled(self._batch(self.settings.real_batch, step))
         plain = self.problem.hardware.engine == "plain"
-        value = -self.model.elbo(z, *batch, self.rows, plain) / self.y.numel()
-        return descend(value if value.requires_grad else value + 0 * x.sum(), x, self.state, rates)
+        value = -self.model.elbo(z, inputs, targets, self.rows, plain) / self.y.numel()
+        if not value.requires_grad:  # nothing is learnt, but the loop expects a gradient
+            value = value + 0 * x.sum()
+        rates = {name: (tensor, self.settings.model_lr) for name, tensor in self._learnt().items()}
+        return descend(value, x, self.state, rates)
 
     def conclude(self, x: Tensor, y: Tensor) -> tuple[Tensor | None, Fit]:
         """Label each point with the GP's mean there, from all the data; decode codes."""
         self._load_state()
-        z, everything = x.flatten(1), self._rows(torch.arange(self.rows).split(2048))
+        z = x.flatten(1)
+        everything = map(self._labelled, torch.arange(self.rows).split(CHUNK))
         tensors, described = self.model.fitted(z, everything, self.settings.variance)
         decoded, more_tensors, more_described = self.space.finish(z)
         tensors = {n: t.detach().float().cpu().clone() for n, t in (tensors | more_tensors).items()}
@@ -191,13 +184,13 @@ class Elbo(Loss[ElboSettings]):
         return {"optimizer": "adam", "lr": 1e-3}
 
     def _batch(self, size: int, name: int | str) -> Tensor:
+        """The indices of `size` different rows, from the random stream of this name."""
         if size >= self.rows:
             return torch.arange(self.rows)
         return torch.randperm(self.rows, generator=self.problem.stream("real", name))[:size]
 
-    def _rows(self, batches: Iterable[Tensor]) -> Iterator[tuple[Tensor, Tensor]]:
-        for indices in batches:
-            yield self.inputs(indices), self.y[indices.to(self.y.device)]
+    def _labelled(self, indices: Tensor) -> tuple[Tensor, Tensor]:
+        return self.inputs(indices), self.y[indices.to(self.y.device)]
 
     def _learnt(self) -> dict[str, Tensor]:
         return {name: p for name, p in self.model.named_parameters() if p.requires_grad}
@@ -205,19 +198,18 @@ class Elbo(Loss[ElboSettings]):
     def _keep_in_state(self) -> None:
         self.state = {name: tensor.detach().clone() for name, tensor in self._learnt().items()}
 
-    def _load_state(self) -> dict[str, Tensor]:
-        learnt = self._learnt()
-        for name, tensor in learnt.items():
+    def _load_state(self) -> None:
+        """The model's parameters live in `state`, where checkpoints save and restore them."""
+        for name, tensor in self._learnt().items():
             tensor.detach().copy_(self.state[name])
-        return learnt
 
     def _autoencoder(self) -> Autoencoder:
-        given, shape = self.settings.autoencoder, self.problem.layout.shape
+        given = self.settings.autoencoder
+        shape = self.problem.layout.shape
         if isinstance(given, str):
-            size, epochs = self.settings.latent_size, self.settings.autoencoder_epochs
-            return train_autoencoder(
-                self.problem, size or LATENT_SIZE, epochs or AUTOENCODER_EPOCHS, given
-            )
+            size = self.settings.latent_size or LATENT_SIZE
+            epochs = self.settings.autoencoder_epochs or AUTOENCODER_EPOCHS
+            return train_autoencoder(self.problem, size, epochs, given)
         if not (isinstance(given, Autoencoder) and given.shape == shape):
             raise FredlibError(
                 f"autoencoder must come from fredlib.gp.autoencoder, for examples of shape {shape}"
@@ -225,6 +217,21 @@ class Elbo(Loss[ElboSettings]):
         return copy.deepcopy(given).to(self.problem.device)
 
     def _trained_network(self) -> dict[str, Tensor]:
-        batches = self._rows(self._batch(ENTK_BATCH, f"entk {n}") for n in range(ENTK_STEPS))
+        batches = (self._labelled(self._batch(ENTK_BATCH, f"entk {n}")) for n in range(ENTK_STEPS))
         seed = self.problem.seed_for("entk")
         return entk.trained_network(batches, self.space.size, self.y, ENTK_LR, seed)
+
+
+def _with_autoencoder(options: Json) -> Json:
+    """The options of a latent distillation, with the autoencoder's defaults."""
+    if options["parameterization"] != "pixels" or options.get("init", "random") != "random":
+        raise FredlibError(
+            "latent distillation trains its own autoencoder and starts from real codes; "
+            "it takes no generator, init or other parameterization"
+        )
+    training = {"latent_size": LATENT_SIZE, "autoencoder_epochs": AUTOENCODER_EPOCHS}
+    if not isinstance(options.get("autoencoder"), nn.Module):
+        return training | {"autoencoder": "linear"} | options
+    if options.keys() & training.keys():
+        raise FredlibError("a trained autoencoder takes no latent_size or epochs")
+    return options

@@ -1,5 +1,6 @@
 """Feature regression with a pool of networks (Zhou, Nezhadarya and Ba)."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from torch import Tensor
 
 from fredlib.losses.base import Workload
 from fredlib.losses.learnt import adam_step
-from fredlib.losses.ridge import RidgeLoss, RidgeSettings, ridge_predictions
+from fredlib.losses.ridge import RidgeLoss, RidgeSettings
 from fredlib.runtime.settings import setting
 
 NETWORK_LR = 3e-4
@@ -42,33 +43,44 @@ class FRePo(RidgeLoss[FRePoSettings]):
         return settings.real_batch + 5 * work.batch(settings)
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        labels, chosen = self.labels(y), self.support(len(x), step)
+        labels = self.labels(y)
+        chosen = self.support(len(x), step)
         real, classes = self.real(step)
-        network, name = self.problem.network, self._pick(step)
-        own = network.features(self.state[name], x[chosen]).double()
-        support, cross = own @ own.T, network.features(self.state[name], real).double() @ own.T
-        predictions = ridge_predictions(support, cross, labels[chosen], self.settings.ridge)
+        name = self._pick(step)
+        features = functools.partial(self.problem.network.features, self.state[name])
+        predictions = self.predict(features, x[chosen], labels[chosen], real)
         value = (predictions - self.coded(classes)).square().sum(1).mean() / 2
         if self.settings.learn_labels:  # keep each label's largest entry clear of its second
             first, second = labels.topk(2).values.T
             value = value - (first - second).clamp(max=1 / labels.shape[1]).mean()
         value = self.descend(value, x, labels)
-
-        weights = self.state[name].detach().requires_grad_()
-        outputs = network.run_logits(network.split(weights), x[chosen].detach())
-        error = (outputs - labels[chosen].detach()).square().sum(1).mean() / 2
-        adam_step(self.state, name, torch.autograd.grad(error, weights)[0], NETWORK_LR)
+        self._train(name, x[chosen].detach(), labels[chosen].detach())
         return value
 
+    def _train(self, name: str, x: Tensor, labels: Tensor) -> None:
+        """One step of this network on the set's squared error."""
+        network = self.problem.network
+        weights = self.state[name].detach().requires_grad_()
+        outputs = network.run_logits(network.split(weights), x)
+        error = (outputs - labels).square().sum(1).mean() / 2
+        (gradient,) = torch.autograd.grad(error, weights)
+        adam_step(self.state, name, gradient, NETWORK_LR)
+
     def _pick(self, step: int) -> str:
-        """The key of this step's network, replaced first if it is too old. Ages are staggered."""
-        pool, lifetime = self.settings.pool, self.settings.lifetime
+        """The key of this step's network, which is replaced first if it is too old."""
+        pool = self.settings.pool
+        lifetime = self.settings.lifetime
         number = int(torch.randint(pool, (), generator=self.problem.stream("pool", step)))
         name = f"network{number}"
-        age = int(self.state.get(f"{name}.age", number * lifetime // pool))
+        first_age = number * lifetime // pool  # staggered, so that they are not replaced together
+        age = int(self.state.get(f"{name}.age", first_age))
         if name not in self.state or age >= lifetime:
-            self.state = {k: v for k, v in self.state.items() if k.split(".")[0] != name}
+            # Its optimiser's memory goes too, which is kept under keys such as network3.mean.
+            self.state = {
+                key: kept for key, kept in self.state.items() if key.split(".")[0] != name
+            }
             seed = self.problem.seed_for("network", step)
-            self.state[name], age = self.problem.network.initial_weights(seed), age % lifetime
+            self.state[name] = self.problem.network.initial_weights(seed)
+            age %= lifetime
         self.state[f"{name}.age"] = torch.tensor(age + 1)
         return name

@@ -10,6 +10,7 @@ from fredlib.losses.ridge import RidgeLoss, RidgeSettings, ridge_predictions
 from fredlib.problem import Problem
 from fredlib.runtime.settings import Json, setting
 
+#: The standard deviation of the biases, as in the official notebook.
 BIAS = 0.1
 
 
@@ -37,12 +38,14 @@ class KIP(RidgeLoss[KIPSettings]):
         self.gram = functools.partial(gram, self.kernel)
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        labels, chosen = self.labels(y), self.support(len(x), step)
+        labels = self.labels(y)
+        chosen = self.support(len(x), step)
         real, classes = self.real(step)
         z = x[chosen].flatten(1)
-        support, cross = self.gram(z), self.gram(z, real.flatten(1)).T
+        support = self.gram(z)
+        cross = self.gram(z, real.flatten(1)).T
         predictions = ridge_predictions(support, cross, labels[chosen], self.settings.ridge)
-        return self.descend((predictions - self.coded(classes)).square().mean() / 2, x, labels)
+        return self.descend(self.squared_error(predictions, classes), x, labels)
 
     def model(self) -> Json:
         return {"kernel": self.described}

@@ -7,9 +7,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from fredlib.gp.random_features import RandomFeatures
-from fredlib.losses.ridge import RidgeLoss, RidgeSettings, ridge_predictions
+from fredlib.losses.ridge import RidgeLoss, RidgeSettings
 from fredlib.runtime.settings import Json, setting
 
+#: Under `platt`, the predictions are multiplied by a learnt scale to give logits.
+FIRST_LOG_SCALE = 2.0
 SCALE_LR = 0.01
 #: The finished set's kernel uses at least this many networks, as the official code does.
 SCORING_NETWORKS = 8
@@ -36,19 +38,22 @@ class RFAD(RidgeLoss[RFADSettings]):
     default_step = 0.05
 
     def __call__(self, x: Tensor, y: Tensor, step: int) -> Tensor:
-        labels, chosen = self.labels(y), self.support(len(x), step)
+        labels = self.labels(y)
+        chosen = self.support(len(x), step)
         real, classes = self.real(step)
-        networks, width = self.settings.feature_networks, self.settings.feature_width
-        phi = RandomFeatures(x.shape[1:], networks, width, self.problem.seed_for("features", step))
-        own = phi(x[chosen]).double()
-        support, cross = own @ own.T, phi(real).double() @ own.T
-        predictions = ridge_predictions(support, cross, labels[chosen], self.settings.ridge)
+        features = RandomFeatures(
+            x.shape[1:],
+            self.settings.feature_networks,
+            self.settings.feature_width,
+            self.problem.seed_for("features", step),
+        )
+        predictions = self.predict(features, x[chosen], labels[chosen], real)
         if not self.settings.platt:
-            return self.descend((predictions - self.coded(classes)).square().mean() / 2, x, labels)
-        scale = self.state.setdefault("log_scale", torch.full((), 2.0, device=x.device))
-        scale = scale.detach().requires_grad_()
-        value = F.cross_entropy(scale.exp() * predictions, classes)
-        return self.descend(value, x, labels, log_scale=(scale, SCALE_LR))
+            return self.descend(self.squared_error(predictions, classes), x, labels)
+        first = torch.full((), FIRST_LOG_SCALE, device=x.device)
+        log_scale = self.state.setdefault("log_scale", first).detach().requires_grad_()
+        value = F.cross_entropy(log_scale.exp() * predictions, classes)
+        return self.descend(value, x, labels, log_scale=(log_scale, SCALE_LR))
 
     def model(self) -> Json:
         networks = max(SCORING_NETWORKS, self.settings.feature_networks)

@@ -1,5 +1,6 @@
 """What KIP, RFAD and FRePo share: kernel ridge regression from the set onto real examples."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -30,7 +31,8 @@ def ridge_predictions(support: Tensor, cross: Tensor, labels: Tensor, ridge: flo
     support = support.double()
     identity = torch.eye(len(support), dtype=torch.float64, device=support.device)
     matrix = support + ridge * support.diagonal().mean() * identity
-    return cross.double() @ torch.linalg.solve_ex(matrix, labels.double())[0]
+    weights, _ = torch.linalg.solve_ex(matrix, labels.double())  # NaNs count as divergence
+    return cross.double() @ weights
 
 
 S = TypeVar("S", bound=RidgeSettings)
@@ -43,7 +45,8 @@ class RidgeLoss(Loss[S]):
 
     @classmethod
     def complete(cls, options: Json) -> Json:
-        options = {"parameterization": "pixels"} | options if "points" in options else options
+        if "points" in options:
+            options = {"parameterization": "pixels"} | options
         check_points(options)
         return options
 
@@ -76,6 +79,19 @@ class RidgeLoss(Loss[S]):
         """The synthetic examples that take part in this step."""
         return self.subset(count, self.problem.stream("support", step))
 
+    def predict(
+        self, features: Callable[[Tensor], Tensor], x: Tensor, labels: Tensor, real: Tensor
+    ) -> Tensor:
+        """At `real`, the ridge regression on `x` whose kernel is the product of `features`."""
+        own = features(x).double()
+        support = own @ own.T
+        cross = features(real).double() @ own.T
+        return ridge_predictions(support, cross, labels, self.settings.ridge)
+
+    def squared_error(self, predictions: Tensor, classes: Tensor) -> Tensor:
+        """Half its mean, over examples and outputs."""
+        return (predictions - self.coded(classes)).square().mean() / 2
+
     def descend(
         self, value: Tensor, x: Tensor, labels: Tensor, **others: tuple[Tensor, float]
     ) -> Tensor:
@@ -89,10 +105,13 @@ class RidgeLoss(Loss[S]):
         return None
 
     def conclude(self, x: Tensor, y: Tensor) -> tuple[Tensor | None, Fit]:
-        learnt = self.settings.learn_labels
-        tensors = {"labels": self.labels(y).detach().float().cpu()} if learnt else {}
+        tensors = {}
+        if self.settings.learn_labels:
+            tensors["labels"] = self.labels(y).detach().float().cpu()
         model = self.model()
-        return None, Fit(tensors, model and model | {"relative_ridge": self.settings.ridge})
+        if model is not None:
+            model = model | {"relative_ridge": self.settings.ridge}
+        return None, Fit(tensors, model)
 
     def recipe(self) -> Json:
         """Learnt labels are regression targets, and a network should treat them as such."""

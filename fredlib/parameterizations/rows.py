@@ -15,7 +15,8 @@ from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.settings import setting
 
 #: By default there are this many rows, or this many for each class if that is more,
-POINTS, POINTS_PER_CLASS = 50, 10
+POINTS = 50
+POINTS_PER_CLASS = 10
 #: but no more than one for this many training rows.
 REAL_ROWS_PER_POINT = 4
 #: A starting point stands for at least this many rows.

@@ -58,7 +58,7 @@ def test_at_the_best_q_the_svgp_meets_the_collapsed_bound(task):
 @pytest.mark.parametrize("name", ["rbf", "laplace", "ntk"])
 def test_the_svgps_bound_from_sums_and_its_gradients_are_gpytorchs(task, name):
     _, z, x, y = task
-    model = SparseGP(name, x, 1.0, None, None, (0.2, 1e-6))
+    model = SparseGP(name, x, 1.0, None, None, 0.2)
     model.learn_posterior(6, 2)
     for tensor in model.svgp.q.parameters():
         tensor.data += 0.3 * torch.randn_like(tensor)

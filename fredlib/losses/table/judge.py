@@ -12,12 +12,14 @@ from fredlib.losses.table.teacher import Reference
 
 #: Ridge regression on labels of 0 and 1 is close to scikit-learn's logistic regression at this
 #: penalty, and this slope turns its outputs into probabilities.
-LOGISTIC_PENALTY, LOGISTIC_SLOPE = 6.0, 5.0
+LOGISTIC_PENALTY = 6.0
+LOGISTIC_SLOPE = 5.0
 RIDGE_PENALTY = 1.0
 #: The weight of the probabilities' squared error, beside the ranking.
 CALIBRATION = 0.25
 #: The learning rates of all rounds of boosting add up to this, for classes and for a regression.
-BOOSTING_LENGTH, REGRESSION_BOOSTING_LENGTH = 7.0, 4.5
+BOOSTING_LENGTH = 7.0
+REGRESSION_BOOSTING_LENGTH = 4.5
 BRIEF_ROUNDS = 8
 
 

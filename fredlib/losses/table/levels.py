@@ -15,11 +15,14 @@ from fredlib.problem.table import Table
 from fredlib.runtime.errors import FredlibError
 
 #: A column has about this many levels. Narrow tables can afford more, and wide ones fewer.
-LEVELS_IN_ALL, FEWEST_LEVELS, MOST_LEVELS = 400, 10, 24
+LEVELS_IN_ALL = 400
+FEWEST_LEVELS = 10
+MOST_LEVELS = 24
 #: A level is a value that this many rows share, or the mean of this many.
 ROWS_PER_LEVEL = 3
 #: The levels come from as many rows of each class as the smallest has, within these limits.
-FEWEST_ROWS, MOST_ROWS = 500, 5000
+FEWEST_ROWS = 500
+MOST_ROWS = 5000
 MOST_DECIMALS = 6
 
 

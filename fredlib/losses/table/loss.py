@@ -19,9 +19,12 @@ from fredlib.runtime.settings import Json, setting
 
 #: The weights of the terms that rank classes, spread the points like real rows, and hold them
 #: inside their ranges.
-RANKING, SPREAD, RANGE = 24.0, 8.0, 0.1
+RANKING = 24.0
+SPREAD = 8.0
+RANGE = 0.1
 #: The ranking compares all pairs of this many rows, through a sigmoid of this slope.
-RANKED_ROWS, RANKING_SLOPE = 128, 10.0
+RANKED_ROWS = 128
+RANKING_SLOPE = 10.0
 TARGET_LR = 0.03
 #: In the gradient this is added to a feature's variance, which may be zero among the points.
 VARIANCE_FLOOR = 0.01

@@ -17,7 +17,8 @@ from fredlib.runtime.randomness import derive_seed, stream
 #: Every candidate gets the first look, and the best few get the second.
 FIRST_LOOK = Effort(reference_rows=256, forest_trees=16, boosting_rounds=12)
 SECOND_LOOK = Effort(reference_rows=768, forest_trees=32, boosting_rounds=18)
-CANDIDATES, FINALISTS = 15, 3
+CANDIDATES = 15
+FINALISTS = 3
 #: A candidate must beat the current rows by this much, in ROC AUC or R².
 MARGIN = 0.0002
 #: A candidate edits one row in this many.
@@ -25,9 +26,11 @@ ROWS_PER_EDIT = 50
 #: A step judges at most this many classes, and edits only their rows.
 CLASSES_PER_STEP = 4
 #: Donors are reference rows, drawn in proportion to boosting's error on them plus this.
-DONORS, DONOR_FLOOR = 384, 0.1
+DONORS = 384
+DONOR_FLOOR = 0.1
 #: A near-copy is replaced by the best of this many variants, which may be drawn this many times.
-VARIANTS, ATTEMPTS = 12, 6
+VARIANTS = 12
+ATTEMPTS = 6
 #: A row that this many real rows share gives nobody away.
 CROWD = 5
 #: Such rows are replaced too, until that has cost this much in ROC AUC or R².

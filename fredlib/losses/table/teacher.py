@@ -14,14 +14,21 @@ from fredlib.problem.table import Table
 from fredlib.runtime.randomness import sample_indices
 
 #: The teachers learn from at most this many rows, and label this many.
-TRAINING_ROWS, REFERENCE_ROWS = 20_000, 8192
+TRAINING_ROWS = 20_000
+REFERENCE_ROWS = 8192
 #: A small table is filled up to this many with mixtures, which swap this share of a row's cells.
-FEWEST_ROWS, MIXING = 2048, 0.3
+FEWEST_ROWS = 2048
+MIXING = 0.3
 #: A node of the forest tries half of the features up to this many, or the square root if more.
 MOST_TRIED = 16
-TREES, ROWS_PER_LEAF = 40, 5
-GP_POINTS, GP_STEPS, GP_BATCH, GP_LR = 300, 40, 256, 0.1
-FIRST_NOISE, SMALLEST_NOISE = 0.3, 0.01
+TREES = 40
+ROWS_PER_LEAF = 5
+GP_POINTS = 300
+GP_STEPS = 40
+GP_BATCH = 256
+GP_LR = 0.1
+FIRST_NOISE = 0.3
+SMALLEST_NOISE = 0.01
 
 #: Standardised features (N, d) -> outputs (N, C)
 Predictor = Callable[[Tensor], Tensor]
