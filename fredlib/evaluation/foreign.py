@@ -55,7 +55,9 @@ def locate(path: Path) -> Path:
 
 def read_foreign(path: Path, manifest: Json, labels: PathLike | None, run: int | None) -> Foreign:
     """A `.pt` or `.npz` file, or a folder of pictures. Only our own exports have a `manifest`."""
-    is_raw, lr = path.is_dir(), None
+    is_raw = path.is_dir()
+    lr = None
+    y: Any
     classes = manifest.get("classes", ())
     if "folders" in manifest:
         x, y = _exported_pictures(path, manifest)

@@ -44,7 +44,7 @@ class Lead:
 
     def __str__(self) -> str:
         if math.isinf(self.margin):
-            return f"{self.gap:+.1f} points (one network gives no interval)"
+            return f"{self.gap:+.1f} points (a single run gives no interval)"
         low, high = self.gap - self.margin, self.gap + self.margin
         return f"{self.gap:+.1f} points ({low:+.1f} to {high:+.1f})"
 

@@ -41,7 +41,7 @@ class Protocol(Settings):
     )
     networks: int | None = setting(None, "how many networks to train", at_least=1)
     epochs: int | None = setting(None, "epochs for each network", at_least=1)
-    network: str | nn.Module | Callable | None = setting(  # type: ignore[type-arg]
+    network: str | nn.Module | Callable | None = setting(
         None,
         "the network to train; from Python also your own nn.Module, or a function that builds one",
         choices=NETWORKS,

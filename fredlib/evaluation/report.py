@@ -175,7 +175,9 @@ class Comparison:
 
     def _about_measure(self, measure: str) -> str:
         contest = self.distilled, self.random, self.sizes["test_sizes"], measure
-        return f"In {measure} its lead is {lead(*contest)}: {outcome_in(*contest)}."
+        outcome = outcome_in(*contest)
+        joint = "but the set is" if outcome == Outcome.CHANCE else "which is"
+        return f"In {measure} its lead is {lead(*contest)}, {joint} {outcome}."
 
     def _about_rival(self, rival: str) -> str:
         models = defaultdict(list)

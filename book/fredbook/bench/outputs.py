@@ -50,7 +50,7 @@ def as_text(frame: pd.DataFrame) -> pd.DataFrame:
             "Set": frame["set"],
             "Examples": written("examples", "{:,}"),
             "Bytes": written("bytes", "{:,}"),
-            "Minutes": written("minutes", "{:.1f}"),
+            "Minutes": written("minutes", "{:.2f}"),
             "Accuracy": written("accuracy", "{:.1f}") + written("margin", " ± {:.1f}"),
             "Balanced": written("balanced", "{:.1f}"),
             "HLR": written("hlr", "{:.1f}"),
@@ -76,6 +76,7 @@ def as_latex(frame: pd.DataFrame) -> str:
 def figure(frame: pd.DataFrame) -> "Figure":
     """Accuracy with its interval: of every small set by bytes, and of the methods by minutes."""
     from matplotlib.figure import Figure  # slow to import
+    from matplotlib.ticker import EngFormatter
 
     picture = Figure(figsize=(9, 3.6), layout="constrained")
     by_bytes, by_minutes = picture.subplots(1, 2, sharey=True)
@@ -90,7 +91,10 @@ def figure(frame: pd.DataFrame) -> "Figure":
         if len(rows):
             style = {"yerr": rows["margin"], "fmt": marker, "color": "0.55", "zorder": 1}
             by_bytes.errorbar(rows["bytes"], rows["accuracy"], label=role, **style)
-    by_bytes.set(xscale="log", xlabel="bytes", ylabel="accuracy (%)")
+    sizes = frame.loc[frame["role"] != "full data", "bytes"]
+    scale = "log" if sizes.max() > 20 * sizes.min() else "linear"
+    by_bytes.set(xscale=scale, xlabel="bytes", ylabel="accuracy (%)")
+    by_bytes.xaxis.set_major_formatter(EngFormatter(sep=""))
     by_minutes.set(xlabel="minutes of distilling", xlim=(0, None))
     for axes in (by_bytes, by_minutes):
         axes.spines[["top", "right"]].set_visible(False)

@@ -133,7 +133,9 @@ def read_results(design: Design, failed: dict[str, str]) -> Bench:
     lined_up.sort(key=lambda each: -each.own.scores.mean)
 
     rivals = {row.name: row for each in lined_up for row in each.rivals}
-    rows = [each.own for each in lined_up] + sorted(rivals.values(), key=lambda row: row.role)
+    rows = [each.own for each in lined_up] + sorted(
+        rivals.values(), key=lambda row: (row.role, row.bytes)
+    )
     rows += [full] if full else []
     return Bench(rows, _differences(lined_up, design), failures, _method_text(design))
 

@@ -42,13 +42,21 @@ class Report(Trial):
             name: {key: dataclasses.asdict(scores) for key, scores in by_set.items()}
             for name, by_set in found.networks.items()
         }
-        return {
+        results = {
             "sizes": found.sizes,
             "sets": {key: entry._asdict() for key, entry in found.sets.items()},
             "networks": networks,
             "full": dataclasses.asdict(found.full),
             "set_checksum": made["set_checksum"],
         }
+        if found.table is not None:
+            table = found.table
+            results["table"] = {
+                "rows": table.rows(),
+                "method": table.method(),
+                "verdict": table.verdict(),
+            }
+        return results
 
 
 def recorded_report(record: "Records", report: Report) -> Comparison:
