@@ -199,6 +199,7 @@ def test_only_a_long_training_is_compiled(updates, compiles, monkeypatch, graphs
     module = ResNet18((3, 8, 8), 3, width=4, depth=1)
     network, plain = compiled.Compiling(module, CPU), Network(module, CPU)
     weights, x, y = plain.initial_weights(1), torch.randn(6, 3, 8, 8), torch.arange(6) % 3
+    network.is_replayable = True
     network.expect_updates(updates, x, y)
     assert (network._compiled is not None) == compiles
     for count in (6, 4):

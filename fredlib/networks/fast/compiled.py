@@ -27,6 +27,8 @@ class Compiling(Network):
     _compiled_shape = torch.Size()
 
     def expect_updates(self, updates: int, x: Tensor, y: Tensor) -> None:
+        if not self.is_replayable:  # only the fast engine takes shortcuts
+            return
         weights = self.initial_weights(0)
 
         def gradient_by(compiled: Callable[[Tensor, Tensor], Tensor] | None) -> list[Tensor]:
