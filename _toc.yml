@@ -33,7 +33,7 @@ parts:
       - file: notebooks/gp-privacy
   - caption: Our method
     chapters:
-      - file: notebooks/portable
+      - file: notebooks/everyday
       - file: notebooks/compact
       - file: notebooks/uses
   - caption: Findings
