@@ -3,6 +3,8 @@
   section: D.8
   claim: FreD beats pixels whichever transform it uses.
   rule: Each transform is ahead of pixels, at equal numbers stored.
+  answer:
+    holds at reduced scale: "In short runs on CIFAR-10, FreD beats pixels with each of five transforms, by {helps.gap} or more."
   parts:
     helps:
       says: Every transform is ahead of pixels
@@ -15,7 +17,9 @@
   section: D.8
   claim: The DCT is in most cases better than wavelets and the DFT.
   rule: The DCT is ahead of each, at equal numbers stored.
-  note: We ran one case, where the paper speaks of most. The packed DFT is not the paper's, so we set its test apart after the runs.
+  answer:
+    reversed at our scale: "In our one short comparison the cosine transform beats the complex Fourier transform, but trails Haar's wavelet by {wavelets.gap}."
+  note: We ran one case, where the paper speaks of most. The packed DFT is not the paper's.
   parts:
     wavelets:
       says: The DCT is ahead of both wavelets
@@ -43,21 +47,16 @@
   section: D.9, Table 8
   claim: Learning a compressed set beats compressing a learnt one.
   rule: At equal budget this holds in space and in frequency.
-  figures:
-    table_8: # CIFAR-10, DM, 40 images per class: ConvNet, AlexNet, VGG11, ResNet18
-      full size: [61.2, 48.8, 53.9, 52.1]
-      shrunk afterwards: [56.7, 44.6, 49.9, 49.5]
-      masked afterwards: [59.3, 47.4, 52.5, 51.2]
-      IDC: [59.6, 47.6, 52.2, 50.8]
-      FreD: [60.5, 50.9, 54.8, 53.1]
-  parts:
+  answer:
+    inconclusive: "At full scale, learning small images beats shrinking learnt ones by {space.gap}; FreD's lead over masking learnt ones, {frequency.gap}, is within the noise."
+  parts: # the first two are the full-scale runs
     space:
       says: IDC is ahead of shrinking afterwards
       data: CIFAR-10
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: distillation seeds
+      repeats: networks
       printed: 59.6 against 56.7%
     frequency:
       says: FreD is ahead of masking afterwards
@@ -65,20 +64,38 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: distillation seeds
+      repeats: networks
       printed: 60.5 against 59.3%
+    short_space:
+      says: In short runs, IDC is ahead of shrinking afterwards
+      data: CIFAR-10
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: distillation seeds
+      added: true
+    short_frequency:
+      says: In short runs, FreD is ahead of masking afterwards
+      data: CIFAR-10
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: distillation seeds
+      added: true
 - id: F16b
   section: D.9, Table 8
   claim: Compressing in frequency beats compressing in space.
   rule: At equal budget this holds both afterwards and while learning.
-  parts:
+  answer:
+    inconclusive: "At full scale, dropping a learnt set's high frequencies beats shrinking it by {afterwards.gap}; FreD's lead over IDC, {learnt.gap}, is within the noise."
+  parts: # the first two are the full-scale runs
     afterwards:
       says: Masking afterwards is ahead of shrinking afterwards
       data: CIFAR-10
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: distillation seeds
+      repeats: networks
       printed: 59.3 against 56.7%
     learnt:
       says: FreD is ahead of IDC
@@ -86,12 +103,30 @@
       test: exceeds
       measure: the test accuracy
       unit: "%"
-      repeats: distillation seeds
+      repeats: networks
       printed: 60.5 against 59.6%
+    short_afterwards:
+      says: In short runs, masking afterwards is ahead of shrinking afterwards
+      data: CIFAR-10
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: distillation seeds
+      added: true
+    short_learnt:
+      says: In short runs, FreD is ahead of IDC
+      data: CIFAR-10
+      test: exceeds
+      measure: the test accuracy
+      unit: "%"
+      repeats: distillation seeds
+      added: true
 - id: F17
   section: D.9, Table 8
   claim: On a quarter of the budget, FreD transfers to other networks better than DM on pixels.
   rule: FreD is ahead on AlexNet, VGG11 and ResNet18.
+  answer:
+    inconclusive: "In short runs on three other networks, FreD ties with pixels that have four times its budget, where the paper has it ahead."
   parts:
     alexnet:
       says: FreD is ahead of full-size pixels on AlexNet

@@ -3,6 +3,8 @@
   section: D.2, Tables 2-4
   claim: FreD's gain over pixels holds at 128 and 256 pixels.
   rule: FreD is ahead of pixels on the ImageNet subsets.
+  answer:
+    holds at reduced scale: "In a short run on a copy of ImageNette at 128 pixels, FreD beats pixels by {short.gap}; we did not run 256 pixels."
   needs: ImageNet and days of a GPU
   figures:
     table_2: {pixels: 47.7, idc: 61.4, frequency: 66.8} # ImageNette, TM, one image per class
@@ -34,6 +36,8 @@
   section: D.2, Tables 3 and 4
   claim: On large images FreD beats GLaD.
   rule: FreD is ahead of GLaD on ImageNet-A to -E.
+  answer:
+    not run: "We have not compared FreD with GLaD, which needs ImageNet and a pretrained image generator."
   needs: ImageNet, StyleGAN-XL and days of a GPU
   parts:
     glad:
@@ -48,6 +52,8 @@
   section: D.3, Table 5
   claim: FreD's gains hold on a data set with very many images.
   rule: FreD is ahead of pixels and of IDC on LSUN.
+  answer:
+    not run: "We have not run FreD on LSUN, the paper's test on a very large data set."
   needs: LSUN and hours of a GPU
   figures:
     table_5: {pixels: 22.3, idc: 27.4, frequency: 37.1} # LSUN-10k, DM, one image per class

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fredbook.experiments import Records
-from fredbook.experiments.cells import paper_cells, summary
+from fredbook.experiments.cells import paper_cells, summary, table_rows
 from fredbook.experiments.gp import PapersLD
 from fredbook.experiments.paper_tables import (
     HEADLINE_STOPS,
@@ -56,6 +56,20 @@ def test_the_gp_papers_cells_run_its_section_6_2():
             assert (run.needs()[0].epochs, run.network_epochs) == (750, 500)
         else:
             assert (used["steps"], run.epochs) == (2000, 500)
+
+
+def test_a_row_names_what_varies_and_its_difference_is_that_of_its_figures():
+    records = Records(mode="require")
+    cells = {cell.id: cell for cell in paper_cells()}
+    pair = [cells[f"fred-6/{form}/cifar10/dc/2/vgg11"] for form in ("fred", "pixels")]
+    fred, pixels = table_rows(pair, records)
+    assert list(fred) == ["Set", "Ours", "Printed", "Difference"]
+    assert (fred["Set"], pixels["Set"]) == ("FreD", "Pixels")
+
+    for row in (cell.as_row(records) for cell in cells.values()):
+        if "Ours" in row:
+            ours, printed = (float(row[name].split()[0]) for name in ("Ours", "Printed"))
+            assert float(row["Difference"].replace("−", "-")) == pytest.approx(ours - printed)
 
 
 def test_table_8_keeps_forty_images_per_class_in_a_quarter_of_the_numbers():

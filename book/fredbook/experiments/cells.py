@@ -7,7 +7,7 @@ import functools
 import json
 import operator
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 import yaml
 
 from fredbook.experiments.gp import PapersCoresets, PapersLD
-from fredbook.experiments.paper_tables import LETTERED, UNSEEN, table_8_trial
+from fredbook.experiments.paper_tables import LETTERED, NAMED, UNSEEN, table_8_trial
 from fredbook.experiments.recorder import Records
 from fredbook.experiments.records import Experiment
 from fredbook.experiments.trials import Distillation, Trial
@@ -40,6 +40,45 @@ TABLE_CHOICES = (
     "0.5, and the figure is the network's."
 )
 
+#: What the parts of a cell's name are, by its paper and table.
+COLUMNS = {
+    ("fred", 1): ("Set", "Data", "Budget"),
+    ("fred", 2): ("Set", "Data", "Budget"),
+    ("fred", 3): ("Set", "Data", "Loss", "Network"),
+    ("fred", 4): ("Set", "Data", "Loss", "Network"),
+    ("fred", 5): ("Set", "Data", "Loss"),
+    ("fred", 6): ("Set", "Data", "Loss", "Budget", "Network"),
+    ("fred", 8): ("Set", "Data", "Loss", "Budget", "Network"),
+    ("latent", 1): ("Set", "Data", "Points per class", "Learner"),
+    ("latent", 2): ("Set", "Data", "Points"),
+}
+ACRONYMS = {"dc", "dm", "dpp", "gp", "gpd", "idc", "ld", "mnist", "tm", "vgg11"}
+#: The parts of names that are neither acronyms nor plain words.
+SPELLINGS = {
+    "fred": "FreD",
+    "fashion-mnist": "Fashion-MNIST",
+    "cifar10": "CIFAR-10",
+    "tiny-imagenet": "Tiny-ImageNet",
+    "lsun-10k": "LSUN-10k",
+    "lsun-25k": "LSUN-25k",
+    "convnet": "ConvNet",
+    "alexnet": "AlexNet",
+    "resnet18": "ResNet18",
+    "cross": "Mean of four others",
+    **{name: f"ImageNet-{name[-1].upper()}" for name in LETTERED},
+    **{name: f"Image{name.removeprefix('image').title()}" for name in NAMED},
+}
+
+
+def _spelt(part: str) -> str:
+    if part in ACRONYMS:
+        return part.upper()
+    return SPELLINGS.get(part, part.replace("-", " ").capitalize())
+
+
+def _with_spread(mean: float, deviation: float | None) -> str:
+    return f"{mean:.1f}" if deviation is None else f"{mean:.1f} ± {deviation:.1f}"
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -61,6 +100,21 @@ class Cell:
     def id(self) -> str:
         """What the page's parameter `cell` takes."""
         return f"{self.paper}-{self.table}/{self.name}"
+
+    def as_row(self, records: Records) -> dict[str, str]:
+        """Its row in a table: what it is, and our figure, if there is one, beside the paper's."""
+        headings = COLUMNS[self.paper, self.table]
+        row = dict(zip(headings, map(_spelt, self.name.split("/")), strict=True))
+        entry = self.as_json(records)
+        printed = _with_spread(entry["printed"], entry["printed_std"])
+        if entry["ours"] is None:
+            return row | {"Printed": printed}
+        difference = round(entry["ours"], 1) - entry["printed"]  # of the figures as they are shown
+        return row | {
+            "Ours": _with_spread(entry["ours"], entry["ours_std"]),
+            "Printed": printed,
+            "Difference": f"{difference:+.1f}".replace("-", "−") if difference else "0.0",
+        }
 
     def as_json(self, records: Records) -> Json:
         """Its entry in `cells.json`. `ours` and `record` are `None` until it has been run."""
@@ -167,6 +221,14 @@ def paper_cells() -> list[Cell]:
     claims = yaml.safe_load(PRINTED.with_name("gp-tables.yml").read_bytes())
     table_2 = next(each["figures"] for each in claims if each["id"] == "L22")
     return [*_fred_cells(printed["fred"]), *_latent_cells(printed["latent"][1], table_2)]
+
+
+def table_rows(cells: Sequence[Cell], records: Records) -> list[dict[str, str]]:
+    """The rows of one table's cells, without the describing columns in which all are alike."""
+    rows = [cell.as_row(records) for cell in cells]
+    headings = COLUMNS[cells[0].paper, cells[0].table]
+    alike = {name for name in headings if len({row[name] for row in rows}) == 1}
+    return [{name: row[name] for name in row if name not in alike} for row in rows]
 
 
 def summary() -> list[Json]:
