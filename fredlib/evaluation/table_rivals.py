@@ -4,9 +4,11 @@ Both get as many rows of each class as the set has, so that only the rows themse
 """
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from fredlib.data import Dataset, Split
+from fredlib.data.column_types import REAL
 from fredlib.problem.clusters import MOST_ROWS, cluster_centres, some_of
 
 
@@ -48,6 +50,19 @@ def k_means_rows(data: Dataset, counts: list[int], seed: int) -> Split:
     if data.is_regression:
         return Split(centres[:, :-1], centres[:, -1])
     return Split(centres, torch.repeat_interleave(torch.tensor(list(map(len, by_class)))))
+
+
+def rounded_k_means_rows(data: Dataset, counts: list[int], seed: int) -> Split:
+    """Those centres, each with its likeliest categories and with its whole numbers rounded."""
+    centres = k_means_rows(data, counts, seed)
+    x = centres.x.clone()
+    for column in data.schema.feature_columns(x.shape[1]):
+        block = x[:, column.features]
+        if column.categories:
+            x[:, column.features] = F.one_hot(block.argmax(1), block.shape[1]).float()
+        elif column.kind != REAL:
+            x[:, column.features] = block.round()
+    return Split(x, centres.y)
 
 
 def _members(data: Dataset) -> list[Tensor]:

@@ -14,7 +14,7 @@ from fredlib.distillation import distill
 from fredlib.evaluation.estimators import at_most, outputs_of
 from fredlib.evaluation.protocol import ESTIMATORS
 from fredlib.evaluation.table_report import Result, results_of
-from fredlib.evaluation.table_rivals import k_means_rows, random_rows
+from fredlib.evaluation.table_rivals import k_means_rows, random_rows, rounded_k_means_rows
 from fredlib.problem.clusters import share_out, some_of
 from fredlib.runtime.errors import unknown
 from fredlib.runtime.settings import Json
@@ -37,8 +37,8 @@ VALIDATION_ROWS, HERDED_ROWS = 1000, 4000
 class TableScores(Study):
     """For each seed: the test scores of `ESTIMATORS`, and the processor's seconds to make the rows.
 
-    `method` is one of `DISTILLED`, `k-means`, `random rows`, `coreax` or `all rows`. With
-    `other_models`, there are the scores of `OTHER_MODELS` too. With `svm_grid`, there is a score
+    `method` is one of `DISTILLED`, `k-means`, `rounded k-means`, `random rows`, `coreax` or
+    `all rows`. `other_models` adds the scores of `OTHER_MODELS`. `svm_grid` adds a score
     for each of `SVM_GRID`: on the test split for all rows, and otherwise on training rows.
     """
 
@@ -86,7 +86,12 @@ class TableScores(Study):
             return data.train
         if self.method in DISTILLED:
             return Split(*distill(data, seed=seed, device="cpu", **self.runs()[0]).features())
-        rivals = {"k-means": k_means_rows, "random rows": random_rows, "coreax": herded_rows}
+        rivals = {
+            "k-means": k_means_rows,
+            "rounded k-means": rounded_k_means_rows,
+            "random rows": random_rows,
+            "coreax": herded_rows,
+        }
         if self.method not in rivals:
             raise unknown("method", self.method, [*DISTILLED, *rivals, "all rows"])
         assert self.points
