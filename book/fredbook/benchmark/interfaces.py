@@ -1,7 +1,8 @@
 """The time of what users call: each command, the Python functions, and a run of papermill.
 
-The data are generated, and every run takes few steps, so the times show what a call costs beside
-its steps. A command's time includes starting Python and importing PyTorch.
+The data are generated, and every run takes very few steps, so the times show what a call costs
+beside its steps and its teachers' training. A command's time includes starting Python and importing
+PyTorch.
 """
 
 import json
@@ -14,7 +15,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,11 +23,22 @@ import torch
 from PIL import Image
 
 import fredlib
+from fredlib.cli.flags import flag_of
 from fredlib.runtime.settings import Json
 
-#: The steps of each distillation, and the epochs of each evaluation's one network.
-STEPS = 5
-EPOCHS = 5
+
+class Kind(NamedTuple):
+    """How to call fredlib on one kind of data."""
+
+    options: Json
+    export_ending: str
+
+
+#: The steps of each distillation and of its teachers, and the epochs of each evaluation's network.
+STEPS = 2
+EPOCHS = 1
+IMAGES = Kind({"steps": STEPS, "teacher_steps": STEPS}, ".npz")
+TABLE = Kind({"steps": STEPS}, ".csv")
 CLASSES = 10
 #: How many small distillations `fredlib run` and a plain loop work through, and their options.
 JOBS = 6
@@ -61,39 +73,40 @@ def interface_rows(results: Json) -> list[dict[str, str]]:
 
 
 def _brief_calls(folder: Path) -> Iterator[Call]:
-    return _functions("200 rows of 8 columns", _write_table(folder, 200, 8), ".csv")
+    return _functions("200 rows of 8 columns", _write_table(folder, 200, 8), TABLE)
 
 
 def _all_calls(folder: Path, notebook: Path | None) -> Iterator[Call]:
     """In order, since later calls read the files that earlier ones write."""
     small_images = "300 PNG files of 48 × 48"
     sources = {
-        small_images: (_write_pictures(folder, 300, 48), ".npz"),
-        "30,000 images of 32 × 32": (_write_arrays(folder, 30_000, 32), ".npz"),
-        "500 rows of 12 columns": (_write_table(folder, 500, 12), ".csv"),
-        "100,000 rows of 40 columns": (_write_table(folder, 100_000, 40), ".csv"),
+        small_images: (_write_pictures(folder, 300, 48), IMAGES),
+        "30,000 images of 32 × 32": (_write_arrays(folder, 30_000, 32), IMAGES),
+        "500 rows of 12 columns": (_write_table(folder, 500, 12), TABLE),
+        "100,000 rows of 40 columns": (_write_table(folder, 100_000, 40), TABLE),
     }
     python = partial(_python, folder)
     command = partial(python, "-m", "fredlib")
 
     # The first run on a machine compiles kernels and reads libraries from disk. It is not timed.
-    small = fredlib.distill("digits", steps=1)
+    small = fredlib.distill("digits", **IMAGES.options)
     fredlib.evaluate(small, "digits", networks=1, epochs=1)
     yield "import torch", "", partial(python, "-c", "import torch")
     yield "fredlib --help", "", partial(command, "--help")
     yield "fredlib distill --help", "", partial(command, "distill", "--help")
 
-    for given, (source, ending) in sources.items():
+    for given, (source, kind) in sources.items():
         file = f"{source.stem}.safetensors"
+        flags = [f"{flag_of(name)}={value}" for name, value in kind.options.items()]
         lines: dict[str, list[object]] = {
-            "distill": [source, "--steps", STEPS, "--out", file],
+            "distill": [source, *flags, "--out", file],
             "evaluate": [file, source, "--networks", 1, "--epochs", EPOCHS],
             "info": [file],
-            "export": [file, f"{source.stem}-export{ending}"],
+            "export": [file, f"{source.stem}-export{kind.export_ending}"],
         }
         for name, arguments in lines.items():
             yield f"fredlib {name}", given, partial(command, name, *arguments)
-        yield from _functions(given, source, ending)
+        yield from _functions(given, source, kind)
 
     pictures, _ = sources[small_images]
     file = f"{pictures.stem}.safetensors"
@@ -113,7 +126,7 @@ def _all_calls(folder: Path, notebook: Path | None) -> Iterator[Call]:
         yield "papermill distill.ipynb", f"{small_images}, quick profile", papermill
 
 
-def _functions(given: str, source: Path, ending: str) -> Iterator[Call]:
+def _functions(given: str, source: Path, kind: Kind) -> Iterator[Call]:
     """The same work from Python, on data that are loaded once."""
     made: dict[str, Any] = {}
     file = source.with_name(f"{source.stem}-python.safetensors")
@@ -122,14 +135,14 @@ def _functions(given: str, source: Path, ending: str) -> Iterator[Call]:
         made["data"] = fredlib.load_dataset(source)
 
     def distill() -> None:
-        made["small"] = fredlib.distill(made["data"], steps=STEPS)
+        made["small"] = fredlib.distill(made["data"], **kind.options)
 
     def evaluate() -> None:
         fredlib.evaluate(made["small"], made["data"], networks=1, epochs=EPOCHS)
 
     def save_load_and_export() -> None:
         made["small"].save(file)
-        fredlib.load_distilled(file).export(file.with_suffix(ending))
+        fredlib.load_distilled(file).export(file.with_suffix(kind.export_ending))
 
     yield "load_dataset()", given, load_dataset
     yield "distill()", given, distill
