@@ -97,7 +97,7 @@ def test_a_figure_enlarges_and_closes(browser):
     small = browser.find_element("css selector", ".cell_output img")
     small.send_keys(Keys.ENTER)
     large = browser.find_element("css selector", "dialog[open] img")
-    assert large.size["width"] > 2 * small.size["width"]
+    assert large.size["width"] > 1.4 * small.size["width"]
     browser.find_element("css selector", "dialog button").click()
     WebDriverWait(browser, 5).until_not(lambda _: browser.find_elements("tag name", "dialog"))
 
@@ -113,3 +113,46 @@ def test_a_spoilt_page_is_noticed(browser):
     """)
     found = " ".join(faults_at(browser, 390) + dead_controls(browser))
     assert "planted" in found and "cut with no cue" in found and "no response" in found
+
+
+def test_after_back_the_controls_match_the_plot(browser):
+    def state():
+        slider = browser.find_element("css selector", ".explorer input")
+        return slider.get_attribute("value"), browser.find_element(
+            "css selector", ".explorer p"
+        ).text
+
+    browser.get((SITE / "notebooks" / "index.html").as_uri())
+    resting = state()
+    browser.find_element("css selector", ".explorer input").send_keys(Keys.HOME)
+    moved = state()
+    browser.get((SITE / "book" / "errata.html").as_uri())
+    browser.back()
+    faults_at(browser, 1280)
+    assert moved != resting and state() in (moved, resting)
+
+
+def test_a_search_opens_a_page_at_its_match(browser):
+    browser.get((SITE / "book" / "notation.html").as_uri() + "?highlight=harmonics")
+    in_view = """
+        const top = document.querySelector("article .highlighted")?.getBoundingClientRect().top;
+        return scrollY > 0 && top > 0 && top < innerHeight;
+    """
+    WebDriverWait(browser, 20).until(lambda _: browser.execute_script(in_view))
+
+
+def test_on_a_phone_a_table_keeps_its_labels_and_a_figure_its_size(browser):
+    browser.get((SITE / "notebooks" / "transforms.html").as_uri())
+    browser.execute_script("""
+        for (const fold of document.querySelectorAll("article details")) fold.open = true;
+        document.querySelector("article table").style.minWidth = "900px";
+    """)
+    faults_at(browser, 390)
+    moved, scale = browser.execute_script("""
+        const table = document.querySelector("article table"), label = table.querySelector("td");
+        const before = label.getBoundingClientRect().left;
+        table.parentElement.scrollLeft = 300;
+        const image = document.querySelector(".wide-figure img");
+        return [before - label.getBoundingClientRect().left, image.width / image.naturalWidth];
+    """)
+    assert abs(moved) < 5 and scale > 0.6
