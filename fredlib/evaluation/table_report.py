@@ -19,13 +19,13 @@ from fredlib.evaluation.estimators import MOST_ROWS, at_most, name_of, outputs_o
 from fredlib.evaluation.leads import CONFIDENCE, Lead, Outcome
 from fredlib.evaluation.protocol import ESTIMATORS, Protocol
 from fredlib.evaluation.scores import standard_error
-from fredlib.evaluation.table_rivals import class_counts, k_means_rows, random_rows
+from fredlib.evaluation.table_rivals import class_counts, random_rows, rounded_k_means_rows
 from fredlib.runtime.errors import FredlibError
 
 MOST_TEST_ROWS = 20_000
 #: With fewer, the spread between draws is too uncertain to decide anything.
 FEWEST_DRAWS = 4
-RIVALS = {"k-means": k_means_rows, "random rows": random_rows}
+RIVALS = {"k-means": rounded_k_means_rows, "random rows": random_rows}
 
 
 @dataclass(frozen=True)
@@ -175,7 +175,8 @@ class TableReport:
         return (
             f"Test {self.measure} (%) of scikit-learn's models, averaged over "
             f"{len(self.results['distilled'])} draws. The rivals have as many rows of each class "
-            "as the set. The gap is from random rows to all rows, where those are clearly better."
+            "as the set, and k-means centres are rounded to whole numbers and categories. The gap "
+            "is from random rows to all rows, where those are clearly better."
         )
 
     def verdict(self) -> str:
