@@ -12,19 +12,22 @@ def board():
     return scoreboard.gather(NOTEBOOKS)
 
 
-def test_a_row_links_to_its_box_and_shows_both_figures(board):
+def test_a_row_links_to_its_box_and_repeats_its_sentence(board):
     (row,) = (row for row in board if row["id"] == "F1")
     (shown,) = scoreboard.claim_rows([row])
     assert shown["Verdict"].endswith("(transforms.ipynb#claim-f1)")
-    assert "is **2**. The paper: **28 independent patterns**" in shown["Claim and evidence"]
+    assert shown["Finding"].endswith(row["answer"])
 
 
-def test_a_mixed_verdict_shows_a_test_from_each_side(board):
-    mixed = [row for row in board if row["verdict"] == "partly"]
-    assert mixed
-    for row in mixed:
-        holds, fails = scoreboard.evidence(row, claim(row["id"])).split("<br>")
-        assert "*True" in holds and "*True" not in fails
+def test_the_page_lists_every_claim_once(board):
+    page = (NOTEBOOKS / "scoreboard.ipynb").read_text("utf-8")
+    assert [page.count(f"**[{row['id']}](") for row in board] == [1] * len(board)
+
+
+def test_every_verdict_has_a_written_answer(board):
+    decided = [row for row in board if row["chapter"]]
+    assert [row["id"] for row in decided if row["outcome"] not in claim(row["id"]).answer] == []
+    assert [row["id"] for row in decided if row["answer"].startswith("The paper says: *")] == []
 
 
 def test_a_defect_lists_only_claims_that_fail(board):
