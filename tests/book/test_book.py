@@ -120,8 +120,14 @@ def test_the_scoreboard_file_lists_all_claims_as_the_chapters_decide_them():
 def test_every_accuracy_and_every_committed_set_belongs_to_a_recorded_run():
     """Only the sets that a page opens are committed, but each record has its set's checksum."""
     made = {path: Record.read(path)["set_checksum"] for path in RESULTS.glob("distillation/*.json")}
-    scored = {Record.read(path)["set_checksum"] for path in RESULTS.glob("trial/*.json")}
-    assert scored and scored <= set(made.values())
+    trials = [Record.read(path) for path in RESULTS.glob("trial/*.json")]
+    assert trials
+    for trial in (each for each in trials if each["set_checksum"] not in made.values()):
+        # An unshipped set is made again to be scored, and its file can then differ. The book
+        # allows that only for real images that a recorded seed picks.
+        run = trial.settings["distillation"]
+        assert (run["steps"], run["parameterization"]) == (0, "pixels")
+        assert run in [Record.read(path).settings for path in made]
     for path in RESULTS.glob("distillation/*.safetensors"):
         assert hashlib.sha256(path.read_bytes()).hexdigest() == made[path.with_suffix(".json")]
 

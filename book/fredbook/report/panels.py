@@ -76,7 +76,9 @@ def plot(title: str, x: Axis, y: Axis, series: Sequence[Series]) -> Panel:
     frame += _text(-(TOP + BOTTOM) / 2, 12, y.label, 'transform="rotate(-90)"')
     for tick in x.marks():
         frame += f'<path d="M{across(tick):.1f} {TOP}V{BOTTOM}" stroke="#e6e6e6"/>'
-        frame += _text(across(tick), BOTTOM + 15, f"{tick:,g}")
+        label = f"{tick:,g}"
+        rightmost = WIDTH - 4 * len(label)  # a long last label must not be cut off
+        frame += _text(min(across(tick), rightmost), BOTTOM + 15, label)
     for tick in y.marks():
         frame += f'<path d="M{LEFT} {down(tick):.1f}H{RIGHT}" stroke="#e6e6e6"/>'
         frame += _text(LEFT - 5, down(tick) + 4, f"{tick:,g}", 'text-anchor="end"')

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from fredbook.report.claims import Claim, claim, load_claims
-from fredbook.report.judging import NOT_REPRODUCED, NOT_RUN, PARTLY, REDUCED, REFUTED
+from fredbook.report.judging import INCONCLUSIVE, NOT_REPRODUCED, NOT_RUN, PARTLY, REDUCED, REFUTED
 from fredbook.report.text import Markup
 from fredbook.report.verdicts import LOOKS, MIME_TYPE, VERDICTS
 from fredlib.runtime.errors import FredlibError
@@ -14,7 +14,8 @@ from fredlib.runtime.settings import Json
 PAPERS = {"F": "FreD", "L": "GP / latent distillation"}
 #: A claim's own box says which kind of reduced scale it has. The legend must cover both.
 MEANINGS = {verdict: look.meaning for verdict, look in LOOKS.items()} | {
-    REDUCED: "It holds in a smaller or shorter run, or in those of its cases that we have run."
+    REDUCED: "It holds in a smaller or shorter run, or in those of its cases that we have run.",
+    INCONCLUSIVE: "Our evidence does not decide it, or only a shortened run reverses it.",
 }
 
 
