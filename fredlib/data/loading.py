@@ -4,7 +4,6 @@ Readers that need pandas, Arrow or Pillow are imported where they are called.
 """
 
 import dataclasses
-import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,8 +27,6 @@ OTHER_FILES = {
     ".zip": "unpack it, and give the folder",
     **dict.fromkeys((".xls", ".ods", ".numbers"), "save it as .xlsx or as 'CSV UTF-8'"),
 }
-
-logger = logging.getLogger(__name__)
 
 
 def load_dataset(
@@ -138,14 +135,25 @@ def _from_items(source: Any, size: int | None, label_column: str | int | None) -
     return dataclasses.replace(data, label_column=str(label_column))
 
 
+def _refuse_namesake(name: str) -> None:
+    """A folder of class folders that is called like a named set could be what is meant."""
+    folder = Path(name)
+    if not folder.is_dir() or Path.cwd() == data_root().resolve():
+        return
+    if sum(each.is_dir() for each in folder.iterdir()) > 1:
+        raise FredlibError(
+            f"{name} is both a named set and a folder here; write ./{name} for the folder, or run "
+            "from another folder for the named set"
+        )
+
+
 def _read(source: Any, size: int | None) -> Dataset:
     """Readers of image files take `size`, so that no image is held at its full size."""
     match source:
         case Dataset():
             return source
         case str() if is_named(source):
-            if Path(source).exists():
-                logger.warning("Using the named set %s. For your own, write ./%s.", source, source)
+            _refuse_namesake(source)
             return load_named(source, size)
         case str() | os.PathLike():
             return _from_path(os.fspath(source), size)

@@ -11,8 +11,12 @@ from fredlib.data.schema import TableSchema
 from fredlib.distilled import Distilled
 from fredlib.runtime.errors import FredlibError
 
-#: How far normalised test examples may stray from mean 0 and deviation 1 without a warning.
-USUAL_SCALE = 10
+#: By Chebyshev's inequality, at most 1% of the training values lie this many deviations out.
+FAR = 10
+#: Most pixels may be black on either scale, so for them a few values that are very far suffice.
+VERY_FAR, VERY_FAR_SHARE = 50, 0.05
+#: Test examples that vary by less than this share of the training deviation look blank.
+FLAT = 0.01
 
 logger = logging.getLogger(__name__)
 
@@ -60,8 +64,18 @@ def _class_numbers(distilled: Distilled, data: Dataset) -> torch.Tensor | None:
     known_ones_in_place = all(number in (-1, place) for place, number in enumerate(numbers))
     if len(data.classes) != len(distilled.classes) or not known_ones_in_place:
         raise _mismatch(distilled, data, f", such as {unknown[:5]}")
+    if not (_are_numbers(data.classes) or _are_numbers(distilled.classes)):
+        raise FredlibError(
+            f"{data.name} has the classes {unknown[:5]}, which the set lacks; if they are among "
+            f"its {list(distilled.classes[:10])}, give them those names"
+        )
     logger.warning("%s has other classes, such as %s; all go by number.", data.name, unknown[:5])
     return None
+
+
+def _are_numbers(classes: tuple[str, ...]) -> bool:
+    """Whether the classes have no names of their own."""
+    return all(name.removeprefix("-").isdecimal() for name in classes)
 
 
 def _mismatch(distilled: Distilled, data: Dataset, detail: str = "") -> FredlibError:
@@ -83,6 +97,17 @@ def _check_columns(schema: TableSchema, data: Dataset) -> None:
 
 
 def _check_scale(data: Dataset) -> None:
+    """Refuse test examples in other units than the set's, since their score would mean nothing."""
     sample = data.normalisation(data.test.x[:256])
-    if sample.abs().median() > USUAL_SCALE or 0 < sample.std() < 1 / USUAL_SCALE**2:
-        logger.warning("%s is not on the set's scale. Is one 0-1 and the other 0-255?", data.name)
+    is_table = len(data.shape) == 1
+    is_mostly_far = sample.abs().median() > FAR
+    is_partly_very_far = (sample.abs() > VERY_FAR).float().mean() > VERY_FAR_SHARE
+    is_flat = 0 < sample.std() < FLAT
+    # One outlier or one constant column can make an honest table flat, or partly far.
+    if is_mostly_far or (not is_table and (is_partly_very_far or is_flat)):
+        raise FredlibError(
+            f"{data.name} is not on the scale of the data that the set was distilled from; "
+            "give both the same units (is one 0-1 and the other 0-255?)"
+        )
+    if is_flat:
+        logger.warning("%s varies far less than the set's source. Are its units equal?", data.name)

@@ -269,3 +269,14 @@ def test_a_set_of_the_last_release_still_knows_its_photos(photos):
     settings = {name: value for name, value in small.settings.items() if name != "train_signature"}
     found = load_test_data(dataclasses.replace(small, settings=settings), photos, None, None)
     assert found.test.checksum == data.test.checksum
+
+
+def test_a_folder_that_is_called_like_a_named_set_is_never_passed_over(tmp_path, monkeypatch):
+    folder = tmp_path / "work" / "digits"
+    folder.mkdir(parents=True)  # as for a run's outputs
+    monkeypatch.chdir(folder.parent)
+    assert len(load_dataset("digits").classes) == 10
+    write(folder, classes=("odd", "even"))
+    assert load_dataset("./digits").classes == ("even", "odd")
+    with pytest.raises(FredlibError, match="both a named set and a folder"):
+        load_dataset("digits")

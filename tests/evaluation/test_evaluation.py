@@ -58,13 +58,33 @@ def test_other_data_and_misspelt_options_are_refused(toy):
         fredlib.evaluate(small, toy(), epoch=3)
 
 
-def test_data_on_another_scale_are_noticed(toy, caplog):
-    data = toy()
-    wrong = {"x_test": 255 * data.test.x, "y_test": data.test.y}
-    small = fredlib.distill(data, steps=0, width=32)
-    for source, noticed in ((data, False), (wrong, True)):
-        fredlib.evaluate(small, source, networks=1, epochs=1)
-        assert ("not on the set's scale" in caplog.text) == noticed
+@pytest.mark.parametrize("factor", [255, 1 / 255])
+@pytest.mark.parametrize("lit", [1.0, 0.2], ids=["dense", "mostly black"])
+def test_data_on_another_scale_are_refused(factor, lit):
+    generator = torch.Generator().manual_seed(0)
+    x = torch.rand(60, 1, 8, 8, generator=generator)
+    x *= torch.rand(x.shape, generator=generator) < lit
+    y = torch.arange(60) % 2
+    small = fredlib.distill(((x[:40], y[:40]), (x[40:], y[40:])), "pixels", "dm", steps=0)
+    brief = {"network": "linear", "networks": 1, "epochs": 1}
+    fredlib.evaluate(small, {"x_test": x[40:], "y_test": y[40:]}, **brief)
+    with pytest.raises(FredlibError, match="not on the scale"):
+        fredlib.evaluate(small, {"x_test": factor * x[40:], "y_test": y[40:]}, **brief)
+
+
+def test_classes_go_by_number_only_if_one_side_has_no_names():
+    x = torch.rand(40, 1, 8, 8, generator=torch.Generator().manual_seed(0))
+    pets = ["cat", "dog"] * 10
+    small = fredlib.distill(((x[:20], pets), (x[20:], pets)), "pixels", "dm", steps=0)
+
+    def score(labels):
+        test = {"x_test": x[20:], "y_test": labels * 10}
+        return fredlib.evaluate(small, test, network="linear", networks=1, epochs=1).mean
+
+    assert score([0, 1]) == score(["Cat", "Dog"])
+    for others in (["fox", "wolf"], ["cat", "fox"]):
+        with pytest.raises(FredlibError, match=r"'fox'.*which the set lacks"):
+            score(others)
 
 
 def test_networks_side_by_side_score_as_they_do_in_turn(toy, monkeypatch):
