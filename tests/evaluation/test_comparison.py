@@ -6,7 +6,7 @@ import torch
 from sklearn.metrics import balanced_accuracy_score, recall_score
 
 import fredlib
-from fredbook.experiments import Distillation, Records, recorded_comparison
+from fredbook.experiments import Distillation, Records
 from fredbook.experiments.uses import Report, recorded_report
 from fredlib.evaluation import rivals
 from fredlib.evaluation.leads import Outcome
@@ -60,8 +60,6 @@ def test_records_agree_with_the_library(found, caplog):
     run = Distillation("digits", loss="dm", ipc=2, steps=1, width=8)
     assert str(recorded_report(record, Report(run, **protocol))) == str(found)
     assert "The report will take about" in caplog.text
-    from_trials = recorded_comparison(record, run, **protocol)
-    assert from_trials.rows()[0] == found.rows()[0] and "uncompressed" in from_trials.verdict()
 
 
 def test_the_codecs_count_is_the_best_on_validation_data(digits):

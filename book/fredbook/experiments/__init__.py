@@ -28,7 +28,6 @@ from fredbook.experiments.trials import (
     distilled_set,
 )
 from fredbook.experiments.unkept import UnkeptTrials
-from fredbook.experiments.uses.report import recorded_comparison
 
 __all__ = [
     "KINDS",
@@ -61,7 +60,6 @@ __all__ = [
     "distilled_set",
     "from_spec",
     "over_seeds",
-    "recorded_comparison",
     "seed_means",
     "spectra_of",
 ]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -87,13 +88,44 @@ def mapping(value: Any) -> dict[str, Any]:
     return _demand(isinstance(_parsed(value), dict), 'a dict such as {"seed": 1}', _parsed(value))
 
 
+def column(value: Any) -> str | int:
+    """The name of a table's column, or its position."""
+    return value if type(value) is int else text(value)
+
+
+def start_folder() -> Path:
+    """Where the user started papermill or JupyterLab, which runs a kernel beside its notebook."""
+    if "JPY_PARENT_PID" not in os.environ:
+        return Path.cwd()
+    import psutil  # every kernel has it
+
+    with suppress(psutil.Error):
+        folder = Path(psutil.Process(os.getppid()).cwd())
+        if folder != folder.parent:  # a service runs in the root, and no user started it there
+            return folder
+    return Path.cwd()
+
+
+def path(value: Any) -> str:
+    """A path. A relative one starts from `start_folder`."""
+    name = _demand(bool(text(value)), "a path", text(value))
+    folder = start_folder()
+    return name if folder == Path.cwd() else str(folder / Path(name).expanduser())
+
+
 def source(value: Any) -> str:
-    """The name of a data set, or a path that exists."""
+    """The name of a data set, or a `path` that exists."""
     name = text(value)
-    if not name or not (is_named(name) or Path(name).expanduser().exists()):
+    if is_named(name):
+        return name
+    found = Path(path(name)).expanduser()
+    if not found.exists():
         common = (each for each in SOURCES if not SOURCES[each].corrupted)
-        raise FredlibError(f"there is no such path, and it is an {unknown('name', name, common)}")
-    return name
+        raise FredlibError(
+            f"there is no such path as {found.absolute()}, and it is an "
+            f"{unknown('name', name, common)}"
+        )
+    return path(name)
 
 
 def device(value: Any) -> str | None:

@@ -1,22 +1,18 @@
-"""`fredlib.compare` as a record, and its first table from separate trials."""
+"""`fredlib.compare` as a record."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fredbook.experiments.records import Workspace
-from fredbook.experiments.trials import Distillation, FullData, Sizes, Trial, distilled_set
+from fredbook.experiments.trials import Sizes, Trial, distilled_set
 from fredlib.evaluation.comparison import compare
 from fredlib.evaluation.report import Comparison, Entry
-from fredlib.evaluation.rivals import affordable_per_class, subset_size
 from fredlib.evaluation.scores import Evaluation
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.settings import Json
 
 if TYPE_CHECKING:
     from fredbook.experiments.recorder import Records
-
-#: The networks of a `FullData` trial. They are the costliest part, and only a reference.
-FULL_DATA_NETWORKS = 2
 
 
 class Report(Trial):
@@ -78,29 +74,3 @@ class SizesOfTest(Sizes):
 
     def run(self, workspace: Workspace) -> Json:
         return {"test_sizes": self.distillation.dataset(workspace).test.y.bincount().tolist()}
-
-
-def recorded_comparison(record: "Records", run: Distillation, **protocol: Any) -> Comparison:
-    """A set beside one uncompressed random subset of equal bytes and the full data, from trials."""
-    made = record(run)
-    sizes = record(Sizes(run)).results | record(SizesOfTest(run)).results
-    per_class = affordable_per_class(made["bytes"], sizes)
-    kept = subset_size(per_class, sizes)
-    phrase = "an uncompressed random subset of equal bytes"
-    sets = {
-        "distilled": Entry("distilled", "the set", made["examples"], made["bytes"]),
-        "equal bytes": Entry("random subset", phrase, kept, kept * sizes["example_bytes"]),
-    }
-
-    def scores(trial: Trial) -> Evaluation:
-        found = record(trial)
-        settings = found.settings["evaluation"]
-        return Evaluation(found["accuracies"], settings, found["class_accuracies"])
-
-    by_set = {
-        "distilled": scores(Trial(run, **protocol)),
-        "equal bytes": scores(Trial(run.coreset("random", ipc=per_class), **protocol)),
-    }
-    fewer: Json = protocol | {"networks": FULL_DATA_NETWORKS}
-    full = scores(FullData(run.coreset("random", ipc=1), **fewer))
-    return Comparison(distilled_set(made), sizes, sets, {made["recipe"]["network"]: by_set}, full)
