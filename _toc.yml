@@ -4,7 +4,6 @@ parts:
   - caption: "FreD: the method"
     chapters:
       - file: notebooks/lesson-fred
-      - file: notebooks/distill
       - file: notebooks/protocol
       - file: notebooks/transforms
       - file: notebooks/proofs
@@ -45,40 +44,46 @@ parts:
   - caption: User guide
     chapters:
       - file: book/guide/start
+      - file: notebooks/distill
       - file: notebooks/own-data
       - file: book/guide/data
       - file: book/guide/tables
       - file: book/guide/table-files
-      - file: book/guide/parameterizations
-      - file: book/guide/losses
-      - file: book/guide/gp
-      - file: book/guide/networks
-      - file: book/guide/continual
-      - file: book/guide/presets
-      - file: book/guide/long-runs
-      - file: book/guide/cluster
-      - file: book/guide/bench
       - file: book/guide/exchange
-      - file: book/guide/file-format
+      - file: book/guide/evaluating
+      - file: book/guide/networks
+      - file: book/guide/losses
+      - file: book/guide/parameterizations
+      - file: book/guide/gp
+      - file: book/guide/continual
+      - file: book/guide/long-runs
       - file: book/guide/limits
-      - file: book/guide/records
+  - caption: For researchers
+    chapters:
+      - file: book/guide/named-data
+      - file: book/guide/bench
       - file: book/guide/extending
-      - file: book/guide/writing
+      - file: book/guide/presets
+      - file: book/guide/cluster
       - file: notebooks/speed
   - caption: Reference
     chapters:
+      - file: book/reference/options
       - file: book/notation
       - file: book/api
         sections:
           - file: book/reference/data
           - file: book/reference/distill
-          - file: book/reference/parameterizations
-          - file: book/reference/losses
-          - file: book/reference/kernel-losses
           - file: book/reference/sets
           - file: book/reference/evaluate
           - file: book/reference/transforms
           - file: book/reference/gp
           - file: book/reference/extending
           - file: book/reference/experiments
+      - file: book/guide/file-format
       - file: book/bibliography
+  - caption: For maintainers
+    chapters:
+      - file: book/guide/records
+      - file: book/guide/maintaining
+      - file: book/guide/writing

@@ -36,7 +36,7 @@ def unit(module):
 
 
 def test_each_part_imports_only_from_the_rows_below_it():
-    table = (ROOT / "book" / "guide" / "extending.md").read_text().split("The code's layout")[1]
+    table = (ROOT / "book" / "guide" / "maintaining.md").read_text().split("\n## ")[1]
     rows = [line.split("|")[1] for line in table.splitlines() if line.startswith("| `")]
     depth = {name: n for n, row in enumerate(rows) for name in re.findall(r"`(\w+)/?`", row)}
     for module in FILES.keys() - {"fredlib", "fredlib.__main__"}:

@@ -40,14 +40,18 @@ COMMON_FLAGS = {
 
 def resolved_defaults() -> dict[str, str]:
     """The main settings of a run that is given no options, for images and for tables."""
-    plan = Plan.from_options({})
-    images = plan.as_json()
+    images = Plan.from_options({}).as_json()
     tables = Plan.from_options({}, table=True).as_json()
     described = {}
-    for field in dataclasses.fields(plan.storage):  # the default loss has preferences of its own
-        value = getattr(plan.storage, field.name)
-        if field.default not in (None, value):
-            described[field.name] = f"{field.default}; {value} under {plan.run.loss}"
+    packed = {loss: Plan.from_options({"loss": loss}).storage for loss in ("everyday", "compact")}
+    for field in dataclasses.fields(packed["everyday"]):  # these have preferences of their own
+        preferred = [
+            f"{getattr(storage, field.name)} under {loss}"
+            for loss, storage in packed.items()
+            if field.default not in (None, getattr(storage, field.name))
+        ]
+        if preferred:
+            described[field.name] = "; ".join([str(field.default), *preferred])
     for name in ("parameterization", "loss", "network", "steps", "seed", "ipc"):
         for_images = images.get(name, "by the data")
         for_tables = tables.get(name, "by the data")

@@ -33,13 +33,9 @@ IMPLIES = {
 class RunSettings(Settings):
     """The settings of the loop itself."""
 
-    parameterization: str = setting(
-        "frequency",
-        "what is stored; packed under everyday, portable, compact and probe",
-        choices=PARAMETERIZATIONS,
-    )
-    loss: str = setting("everyday", "what is matched; table for a table", choices=LOSSES)
-    steps: int | None = setting(None, "updates; 0 returns the start (default: by loss)", at_least=0)
+    parameterization: str = setting("frequency", "what is stored", choices=PARAMETERIZATIONS)
+    loss: str = setting("everyday", "what is matched", choices=LOSSES)
+    steps: int | None = setting(None, "updates; 0 returns the start", at_least=0)
     minutes: float | None = setting(None, "choose the steps to fill this time", above=0)
     seed: int = setting(0, "seed of every random draw", at_least=0)
     optimizer: str = setting(
@@ -49,10 +45,17 @@ class RunSettings(Settings):
     )
     lr: float | None = setting(None, "learning rate (default: scaled to the method)", above=0)
     augment: str | None = setting(
-        None, "dsa, none, or families such as crop,scale (default: dsa for 2-D images)"
+        None,
+        "random changes of the images: dsa, none, or some of colour,crop,cutout,flip,scale,rotate "
+        "(default: dsa for 2-D images)",
     )
     zca: bool = setting(False, "whiten the data; the matrix is stored in the file")
-    size: int | None = setting(None, "resize images to this side (ImageNet, LSUN: 128)", at_least=1)
+    size: int | None = setting(
+        None,
+        "resize images to this side (default: 32 for large or unequal photos; 128 for the "
+        "ImageNet and LSUN sets)",
+        at_least=1,
+    )
     classes: str | list | tuple | range | None = setting(
         None, "distil only these: names or numbers, joined by commas or in a list (default: all)"
     )

@@ -46,10 +46,12 @@ class Protocol(Settings):
         "the network to train; from Python also your own nn.Module, or a function that builds one",
         choices=NETWORKS,
     )
-    width: int | None = setting(None, "its channels per layer", at_least=1)
-    depth: int | None = setting(None, "its blocks", at_least=1)
-    lr: float | None = setting(None, "its learning rate", above=0)
-    augment: str | None = setting(None, "dsa, dc, none, or families such as crop,scale")
+    width: int | None = setting(None, "the network's channels per layer", at_least=1)
+    depth: int | None = setting(None, "the network's blocks", at_least=1)
+    lr: float | None = setting(None, "the network's learning rate", above=0)
+    augment: str | None = setting(
+        None, "random changes of the images: dsa, dc, none, or families such as crop,scale"
+    )
     seed: int = setting(0, "seed of the networks and their batches", at_least=0)
     model: str | Estimator | None = setting(
         None,

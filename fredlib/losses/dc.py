@@ -26,7 +26,7 @@ class DCSettings(LossSettings):
     real_batch: int = real_batch_setting()
     outer_steps: int | None = setting(None, "steps per network (default: by ipc)", at_least=1)
     inner_epochs: int | None = setting(
-        None, "epochs that the network trains between them (default: by ipc)", at_least=1
+        None, "epochs that the network trains between steps (default: by ipc)", at_least=1
     )
 
     def loops(self, ipc: int) -> tuple[int, int]:

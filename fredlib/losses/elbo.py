@@ -37,7 +37,9 @@ class ElboSettings(LossSettings):
     points: int | None = setting(
         None, "examples in all (default: ipc per class; 50 for a regression)", at_least=1
     )
-    kernel: str = setting("rbf", "entk is the NTK of a trained network", choices=KERNELS)
+    kernel: str = setting(
+        "rbf", "the GP's kernel; entk is the NTK of a trained network", choices=KERNELS
+    )
     start: str | None = setting(
         None, "the rows to start from (default: dpp up to 2,000 rows, else random)", choices=STARTS
     )
@@ -57,7 +59,9 @@ class ElboSettings(LossSettings):
     temperature: float = setting(0.5, "soft labels are softmax(GP mean / this)", above=0)
     variance: bool = setting(False, "also store the m x m covariance, for predictive variances")
     latent_size: int | None = setting(None, "size of the autoencoder's code (32)", at_least=1)
-    autoencoder_epochs: int | None = setting(None, "its training epochs (15)", at_least=1)
+    autoencoder_epochs: int | None = setting(
+        None, "epochs of the autoencoder's training (15)", at_least=1
+    )
     autoencoder: str | nn.Module | None = setting(
         None, "relu also rectifies the code and the output, as in the paper (linear)", choices=FORMS
     )

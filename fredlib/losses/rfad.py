@@ -22,9 +22,11 @@ class RFADSettings(RidgeSettings):
     """The official code draws 8 networks of width 256 for 5,120 images, which takes a GPU."""
 
     real_batch: int = setting(512, "real examples per step", at_least=1)
-    ridge: float = setting(5e-3, "as a share of the kernel's mean diagonal", at_least=1e-12)
+    ridge: float = setting(
+        5e-3, "the regression's penalty, as a share of the kernel's mean diagonal", at_least=1e-12
+    )
     feature_networks: int = setting(1, "random networks per step", at_least=1)
-    feature_width: int = setting(64, "their channels per layer", at_least=1)
+    feature_width: int = setting(64, "channels per layer of the random networks", at_least=1)
     platt: bool = setting(True, "cross-entropy with a learnt scale, in place of squared error")
 
 

@@ -21,9 +21,11 @@ class RidgeSettings(LossSettings):
 
     points: int | None = setting(None, "examples in all (default: ipc per class)", at_least=1)
     real_batch: int = setting(1024, "real examples per step", at_least=1)
-    ridge: float = setting(1e-6, "as a share of the kernel's mean diagonal", at_least=1e-12)
+    ridge: float = setting(
+        1e-6, "the regression's penalty, as a share of the kernel's mean diagonal", at_least=1e-12
+    )
     learn_labels: bool = setting(False, "learn the labels too; they count as stored numbers")
-    label_lr: float = setting(0.01, "their learning rate", above=0)
+    label_lr: float = setting(0.01, "learning rate of learnt labels", above=0)
 
 
 def ridge_predictions(support: Tensor, cross: Tensor, labels: Tensor, ridge: float) -> Tensor:

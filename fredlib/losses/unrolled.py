@@ -25,7 +25,9 @@ class UnrolledSettings(LossSettings):
     """The inner training run."""
 
     unroll: int = setting(20, "SGD steps on the synthetic set to differentiate through", at_least=1)
-    step_size: float = setting(0.01, "their learning rate; tm learns it from here", above=0)
+    step_size: float = setting(
+        0.01, "learning rate of the unrolled steps; tm learns it from here", above=0
+    )
 
 
 class InnerBatch(NamedTuple):

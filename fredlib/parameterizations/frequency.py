@@ -43,13 +43,13 @@ class FrequencySettings(StorageSettings):
     colour: str | None = setting(
         None,
         "mixed takes the DCT across the channels too, so that the mask can give brightness more "
-        "coefficients than hue (default: separate; mixed under gp)",
+        "coefficients than hue; our own losses choose it (default: separate)",
         choices=("separate", "mixed"),
     )
     step_power: float | None = setting(
         None,
-        "a coefficient's steps grow with this power of its deviation in the class "
-        "(default: 0; 0.5 under gp)",
+        "a coefficient's steps grow with this power of its deviation in the class; our own "
+        "losses raise it (default: 0)",
         at_least=0,
     )
     bits: int | None = setting(

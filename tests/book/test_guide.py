@@ -1,15 +1,104 @@
-"""The guide's examples run as printed."""
+"""The guide's examples run as printed, and its notebook is safe to run again."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
+import nbformat
 import numpy as np
+import pandas as pd
 import pytest
+from jupyter_client.manager import run_kernel
+from PIL import Image
 
 import fredlib
+from fredbook.experiments import Records
+from fredbook.report.own_data import own_run
+from fredlib.cli import main
+from fredlib.distillation.plan import Plan
 
 GUIDE = Path(__file__).resolve().parents[2] / "book" / "guide"
+START = (GUIDE / "start.md").read_text()
+
+
+def write_table(path, seed=0):
+    generator = np.random.default_rng(seed)
+    age = generator.normal(50, 10, 300).round(1)
+    diagnosis = np.where(age + generator.normal(0, 5, 300) > 50, "ill", "well")
+    weight = generator.normal(70, 10, 300).round(1)
+    pd.DataFrame({"diagnosis": diagnosis, "age": age, "weight": weight}).to_csv(path, index=False)
+
+
+def test_getting_started_runs_as_printed(tmp_path, monkeypatch):
+    """With no steps and no report, which have tests of their own."""
+    monkeypatch.chdir(tmp_path)
+    write_table("patients.csv")
+    generator = np.random.default_rng(0)
+    for number in range(40):
+        folder = Path("photos", ("cat", "dog")[number % 2])
+        folder.mkdir(parents=True, exist_ok=True)
+        coarse = Image.fromarray(generator.integers(256, size=(6, 6, 3), dtype=np.uint8))
+        coarse.resize((200, 150)).save(folder / f"{number}.jpg")
+    for command in re.findall(r"^fredlib ((?:distill|show|export) .*)", START, re.MULTILINE):
+        assert main(shlex.split(command.replace("--report", "--steps 0"))) == 0
+    assert fredlib.load_distilled("photos.safetensors").shape == (3, 32, 32)
+    assert Path("photos.png").is_file() and len(list(Path("small-photos").glob("*/"))) == 2
+    assert pd.read_csv("small.csv").shape == (50, 3)
+
+    (source,) = re.findall(r"```python\n(.*?)```", START, re.DOTALL)
+    exec(source.replace('bytes="30k"', 'bytes="30k", steps=0, width=8'), defined := {})
+    assert defined["images"].min() > -1e-6 and defined["images"].max() < 1 + 1e-6
+
+
+@pytest.mark.parametrize(("data", "is_table"), [("digits", False), ("breast-cancer", True)])
+def test_the_notebooks_use_the_method_of_the_command(data, is_table):
+    for name in ("distill", "own-data"):
+        exec(cells_of(name)[0], parameters := {})
+        chosen = {each: parameters[each] for each in ("loss", "ipc", "steps", "size", "seed")}
+        assert own_run(Records(), data, {}, **chosen).plan == Plan.from_options({}, table=is_table)
+
+
+def cells_of(name):
+    notebook = nbformat.read(GUIDE.parents[1] / "notebooks" / f"{name}.ipynb", 4)
+    return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def test_run_all_again_in_a_warm_kernel(tmp_path, monkeypatch):
+    """As in JupyterLab, the kernel runs in another folder than the one where it was started."""
+    monkeypatch.chdir(tmp_path)
+    for variable in ("FREDLIB_RESULTS", "FREDLIB_RUNS"):  # as for a notebook by itself
+        monkeypatch.setenv(variable, str(tmp_path / "runs"))
+    Path("notebooks").mkdir()
+    write_table("patients.csv")
+    Path("taken").write_text("mine")
+    declared, *rest = cells_of("distill")
+
+    def run_all(**changes):
+        """Every cell is sent, whatever became of the others. Returns the errors."""
+        parameters = {"profile": "quick", "data": "patients.csv", "label_column": "diagnosis"}
+        lines = [f"{name} = {value!r}" for name, value in (parameters | changes).items()]
+        cells = ["\n".join([declared, *lines]), *rest]
+        replies = [
+            kernel.execute_interactive(cell, stop_on_error=False, output_hook=lambda _: None)
+            for cell in cells
+        ]
+        return [reply["content"]["evalue"] for reply in replies if "evalue" in reply["content"]]
+
+    def records():
+        return {path: path.stat().st_mtime_ns for path in Path("runs").rglob("*.json")}
+
+    with run_kernel(cwd="notebooks") as kernel:
+        assert run_all(out="first") == []
+        assert len(fredlib.load_distilled("first").to_frame()) == 50
+        made = records()
+
+        assert "no such path" in run_all(data="missing.csv", out="second")[0]
+        assert "unknown label_column" in run_all(label_column="diagnossis_", out="second")[0]
+        assert "already exists" in run_all(out="taken", seed=1)[0]
+        assert "also an input" in run_all(out="patients.csv", overwrite=True)[0]
+    assert not Path("second").exists() and Path("taken").read_text() == "mine"
+    assert records() == made and not any(Path("notebooks").iterdir())
 
 
 def decoded_by_the_guide(path, folder, monkeypatch, packed=False):

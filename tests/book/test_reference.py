@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from fredbook.reference import REQUEST, expand, owners
-from fredlib.losses import LOSSES
-from fredlib.parameterizations import PARAMETERIZATIONS
+from fredbook.reference import expand, rows, table
+from fredlib.cli.parser import build_parsers
 
 BOOK = Path(__file__).resolve().parents[2] / "book"
 PAGES = [BOOK / "api.md", *sorted(BOOK.glob("reference/*.md"))]
@@ -22,18 +21,38 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         exec(source, {})
 
 
-def test_every_option_of_every_built_in_class_is_listed():
-    requests = [found for page in PAGES for found in REQUEST.findall(page.read_text())]
-    asked = {name: kind for kind, names in requests for name in names.split()}
-    methods = (LOSSES | PARAMETERIZATIONS).items()
-    foreign = {name for name, kind in methods if not kind.__module__.startswith("fredlib.")}
-    assert asked.keys() == owners().keys() - foreign
-    for name, kind in asked.items():
-        written = expand(f"<!-- {kind}: {name} -->")
-        assert all(re.search(rf"`{option}[=`]", written) for option in owners()[name].names())
+def test_every_flag_has_one_anchor_and_the_rows_run_from_a_to_z():
+    anchors = re.findall(r'<a id="(\w+)">', table())
+    assert anchors == sorted(set(anchors))
+    for command in ("distill", "evaluate"):
+        flags = re.findall(r"^  (--[\w-]+)", build_parsers()[command].format_help(), re.MULTILINE)
+        names = {flag.removeprefix("--").replace("-", "_") for flag in flags}
+        assert len(names) > 20 and names - {"help_all"} <= set(anchors)
 
 
-def test_an_option_shows_its_default_and_its_limits():
-    written = expand("<!-- methods: frequency -->")
-    assert re.search(r"`bits=None`\n: .*a whole number, at least 1 and below 9", written)
-    assert re.search(r'`transform="dct"`\n: .*`haar`', written)
+def test_every_link_to_an_option_leads_to_one():
+    names = {row.name for row in rows()}
+    for page in BOOK.glob("*/*.md"):
+        assert set(re.findall(r"options\.md#(\w+)\)", expand(page.read_text()))) <= names
+
+
+@pytest.mark.parametrize(
+    ("name", "default"),
+    [
+        ("loss", "`everyday`. For a table: `table`"),
+        ("rate", "0.2 under `everyday`; 0.4 under `compact`; otherwise 2"),
+        ("centres", "24 under `everyday`; 5 under `portable`; 8 under `compact`"),
+        ("ipc", "2 with `haba`; otherwise 1"),
+        ("init", "`blends` under `everyday`, `probe` with `packed`; `herding` under `probe` with"),
+        ("parameterization", "`packed` under `everyday`, `portable`, `compact`, `probe`; "),
+        ("bits", "32-bit floats"),
+    ],
+)
+def test_a_default_is_what_a_run_gets(name, default):
+    assert next(row.default for row in rows() if row.name == name).startswith(default)
+
+
+def test_an_option_shows_its_limits():
+    meanings = {row.name: row.meaning for row in rows()}
+    assert "a whole number, at least 1 and below 9" in meanings["bits"]
+    assert "`haar`" in meanings["transform"]
