@@ -26,7 +26,7 @@ from fredlib.runtime.settings import Json, accepted_types
 KINDS = {int: "a whole number", float: "a number", str: "text", bool: "`True` or `False`"}
 #: A help text ends with the default of a setting that is `None` until the data are known.
 STATED_DEFAULT = re.compile(r"\s*\((?:default: )?([^()]*)\)$")
-NO_DEFAULT = "–"
+NO_DEFAULT = "unset"
 #: The flags that are no keyword of a function.
 COMMAND_FLAGS = {
     "out": "The file to write. In Python, call the set's `save`.",
@@ -56,7 +56,7 @@ def expand(page: str) -> str:
 
 def table() -> str:
     """Every option from A to Z. Each has an anchor, and an index entry that search ranks first."""
-    lines = ["| Option | Default | Meaning |", "|---|---|---|"]
+    lines = ["| Option | Meaning and default |", "|---|---|"]
     seen = set()
     for row in sorted(rows(), key=lambda row: row.name):
         title = row.name
@@ -64,18 +64,19 @@ def table() -> str:
             entries = f"!{row.name}, !{flag_of(row.name)}"
             title = f'<a id="{row.name}"></a>{{index}}`{row.name} <{entries}>`'
         seen.add(row.name)
-        lines.append(f"| **{title}** | {row.default} | *For {row.used_by}.* {row.meaning} |")
+        default = "" if row.default == NO_DEFAULT else f" <br>**Default:** {row.default}."
+        lines.append(f"| **{title}** | For {row.used_by}. {row.meaning}{default} |")
     return "\n".join(lines)
 
 
 def methods() -> str:
     """Each loss and parameterization, with links to its own options."""
-    lines = ["| Method | Kind | Its options |", "|---|---|---|"]
-    for kind, named in {"Loss": LOSSES, "Parameterization": PARAMETERIZATIONS}.items():
+    lines = ["| Method | Its options |", "|---|---|"]
+    for kind, named in {"loss": LOSSES, "storage": PARAMETERIZATIONS}.items():
         for name in sorted(named):
             own = sorted(option_owners()[name].names())
             links = ", ".join(f"[`{option}`](options.md#{option})" for option in own)
-            lines.append(f"| `{name}` | {kind} | {links} |")
+            lines.append(f"| The {kind} `{name}` | {links} |")
     return "\n".join(lines)
 
 

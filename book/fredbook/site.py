@@ -55,6 +55,14 @@ def _note_anchors(app: Sphinx, doctree: nodes.document) -> None:
             slugs[found[1]] = (raw.line, found[1], found[1])
 
 
+def _point_index_at_rows(app: Sphinx, doctree: nodes.document) -> None:
+    """Search quotes the element that an index entry points to, and the entry's own is empty."""
+    for row in doctree.findall(nodes.row):
+        for target in row.findall(nodes.target):
+            row["ids"] += target["ids"]
+            target["ids"] = []
+
+
 def _describe_images(app: Sphinx, doctree: nodes.document) -> None:
     """myst-nb takes alt text only from a cell's metadata, so ours comes with the caption."""
     image = None
@@ -99,6 +107,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("autodoc-process-docstring", _hide_colons, priority=100)
     app.connect("autodoc-process-docstring", _show_colons, priority=900)
     app.connect("doctree-read", _note_anchors)
+    app.connect("doctree-read", _point_index_at_rows)
     app.connect("doctree-read", _describe_images)
     app.connect("html-page-context", _drop_thebe, priority=900)
     app.connect("doctree-resolved", _add_colab_button)

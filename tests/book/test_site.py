@@ -141,6 +141,16 @@ def test_a_search_opens_a_page_at_its_match(browser):
     WebDriverWait(browser, 20).until(lambda _: browser.execute_script(in_view))
 
 
+@pytest.mark.parametrize(("query", "option"), [("rate", "rate"), ("--real-batch", "real_batch")])
+def test_a_search_for_an_option_leads_first_to_its_row(browser, query, option):
+    browser.get(f"{(SITE / 'search.html').as_uri()}?q={query}")
+    found = WebDriverWait(browser, 20).until(
+        lambda _: browser.find_elements("css selector", "ul.search li a")
+    )
+    browser.get(found[0].get_attribute("href"))
+    assert browser.find_element("css selector", "tr:target td").text == option
+
+
 def test_on_a_phone_a_table_keeps_its_labels_and_a_figure_its_size(browser):
     browser.get((SITE / "notebooks" / "transforms.html").as_uri())
     browser.execute_script("""
