@@ -9,7 +9,7 @@ import functools
 import inspect
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json, accepted_types
 
+METHODS: dict[str, Collection[str]] = {"loss": LOSSES, "parameterization": PARAMETERIZATIONS}
 KINDS = {int: "a whole number", float: "a number", str: "text", bool: "`True` or `False`"}
 #: A help text ends with the default of a setting that is `None` until the data are known.
 STATED_DEFAULT = re.compile(r"\s*\((?:default: )?([^()]*)\)$")
@@ -72,7 +73,7 @@ def table() -> str:
 def methods() -> str:
     """Each loss and parameterization, with links to its own options."""
     lines = ["| Method | Its options |", "|---|---|"]
-    for kind, named in {"loss": LOSSES, "storage": PARAMETERIZATIONS}.items():
+    for kind, named in METHODS.items():
         for name in sorted(named):
             own = sorted(option_owners()[name].names())
             links = ", ".join(f"[`{option}`](options.md#{option})" for option in own)
@@ -123,7 +124,7 @@ def _keywords(function: Callable[..., Any]) -> Iterator[Row]:
 def _used_by(owners: list[str]) -> str:
     if owners[0] not in LOSSES and owners[0] not in PARAMETERIZATIONS:
         return "`distill`"
-    for kind, named in {"loss": LOSSES, "parameterization": PARAMETERIZATIONS}.items():
+    for kind, named in METHODS.items():
         others = [name for name in named if name not in owners]
         if len(others) <= 1:
             return f"every {kind}" + "".join(f" but `{name}`" for name in others)
@@ -167,8 +168,8 @@ def _default(field: dataclasses.Field[Any], owners: list[str], is_table: bool) -
                 value = _shown(settings.get(field.name), field)
                 by_value[value].append(str(storage))
                 counts[value] += 1
-        for value, some in by_value.items():
-            cases[value, tuple(some) if len(by_value) > 1 else ()].append(loss)
+        for value, named in by_value.items():
+            cases[value, tuple(named) if len(by_value) > 1 else ()].append(loss)
 
     commonest = max(counts, key=lambda value: counts[value])
     if len(counts) == 1:

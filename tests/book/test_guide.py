@@ -13,8 +13,8 @@ from jupyter_client.manager import run_kernel
 from PIL import Image
 
 import fredlib
-from fredbook.experiments import Records
-from fredbook.report.own_data import own_run
+from fredbook.experiments import Records, distilled_set
+from fredbook.report.own_data import check_out, own_run
 from fredlib.cli import main
 from fredlib.distillation.plan import Plan
 
@@ -57,6 +57,17 @@ def test_the_notebooks_use_the_method_of_the_command(data, is_table):
         exec(cells_of(name)[0], parameters := {})
         chosen = {each: parameters[each] for each in ("loss", "ipc", "steps", "size", "seed")}
         assert own_run(Records(), data, {}, **chosen).plan == Plan.from_options({}, table=is_table)
+
+
+def test_a_repeated_run_accepts_only_its_own_file(tmp_path):
+    record, out = Records(mode="local"), str(tmp_path / "set")
+    first, other = (own_run(record, "digits", {"loss": "dm"}, steps=0, seed=n) for n in (7, 8))
+    distilled_set(record(first)).save(out)
+    record(other)
+    check_out(record, first, out, overwrite=False)
+    check_out(record, other, out, overwrite=True)
+    with pytest.raises(fredlib.FredlibError, match="already exists"):
+        check_out(record, other, out, overwrite=False)
 
 
 def cells_of(name):

@@ -58,8 +58,8 @@ def report_on(
     """The report of `fredlib distill --report`, under `protocol` or else the profile's."""
     if protocol is not None:
         return Report(run, protocol=protocol)
-    shortened = {"protocol": "short"} | ({"width": NARROW} if is_example else {})
-    quick = {"protocol": "quick", "epochs": 2}
+    shortened: Json = {"protocol": "short"} | ({"width": NARROW} if is_example else {})
+    quick: Json = {"protocol": "quick", "epochs": 2}
     return Report(run, **record.profile.pick(quick, shortened, {"protocol": "standard"}))
 
 
