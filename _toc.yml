@@ -34,6 +34,7 @@ parts:
     chapters:
       - file: notebooks/everyday
       - file: notebooks/compact
+      - file: notebooks/tables
       - file: notebooks/uses
   - caption: Findings
     chapters:

@@ -62,7 +62,8 @@ class TableSampler(BaseEstimator):
                 f"the columns {left_out} are empty, or hold dates, identifiers or free text; "
                 "drop or encode them before the sampler"
             )
-        options = {"points": self.points, "seed": self.random_state} | (self.options or {})
+        options: dict[str, Any] = {"points": self.points, "seed": self.random_state}
+        options |= self.options or {}
         self.distilled_ = distill(data, **options)
         return self
 

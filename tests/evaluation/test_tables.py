@@ -1,5 +1,8 @@
 """Distilled tables in scikit-learn's models, in their report, and in imbalanced-learn."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +20,7 @@ import fredlib
 from fredlib import FredlibError
 from fredlib.evaluation.leads import Outcome
 from fredlib.evaluation.table_report import Result
-from fredlib.evaluation.table_rivals import k_means_rows
+from fredlib.evaluation.table_rivals import k_means_rows, rounded_k_means_rows
 
 
 def shop(rows, seed):
@@ -103,6 +106,8 @@ def test_one_centre_is_its_class_mean():
     data = fredlib.load_dataset((TRAIN, TEST))
     means = torch.stack([data.train.x[data.train.y == label].mean(0) for label in (0, 1)])
     torch.testing.assert_close(k_means_rows(data, [1, 1], 0).x, means, atol=1e-3, rtol=1e-4)
+    rounded = rounded_k_means_rows(data, [1, 1], 0).x
+    assert rounded[1, 1:].tolist() == [0, 0, 1, round(TRAIN.stock[TRAIN.sold == "yes"].mean())]
 
 
 def test_a_tables_report_has_trees_k_means_and_the_callers_model(small):
@@ -151,3 +156,11 @@ def test_the_sampler_refuses_a_column_that_it_would_lose():
     x = TRAIN[["price"]].assign(note=[f"note {n}" for n in range(400)])
     with pytest.raises(FredlibError, match="note"):
         fredlib.TableSampler().fit_resample(x, TRAIN.sold)
+
+
+def test_the_guides_examples_run():
+    page = Path(__file__).parents[2] / "book" / "guide" / "tables.md"
+    examples = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    assert len(examples) == 2
+    for source in examples:
+        exec(source, {})
