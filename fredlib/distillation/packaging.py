@@ -28,9 +28,10 @@ def package(
         else:
             final = stored.finish()
         examples, fit = loop.loss.conclude(*final.decode())
+    normalisation = loop.loss.file_normalisation().to(torch.device("cpu"))
     if isinstance(final, Points):
         assert examples is not None
-        final = final.as_rows(examples, loop.loss.problem.normalisation)
+        final = final.as_rows(examples, normalisation)
     elif examples is not None:
         final = Pixels(final.settings, final.layout, {"pixels": examples[None]})
     on_host = {name: tensor.detach().cpu().clone() for name, tensor in final.stored.items()}
@@ -38,7 +39,7 @@ def package(
     return Distilled(
         parameterization=type(final)(final.settings, final.layout, on_host),
         classes=data.classes,
-        normalisation=problem.normalisation.to(torch.device("cpu")),
+        normalisation=normalisation,
         recipe=recipe | loop.loss.recipe(),
         settings=_settings(plan, data, loop, notes or {}),
         losses=list(loop.losses),

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
+from fredlib.data import Normalisation
 from fredlib.gp.fit import Fit
 from fredlib.losses.pairs import draw_pairs, draw_rows, paired_batches
 from fredlib.networks import Architecture
@@ -128,6 +129,10 @@ class Loss(ABC, Generic[S]):
     def conclude(self, x: Tensor, y: Tensor) -> tuple[Tensor | None, Fit | None]:
         """After the last step: examples to store in place of `x`, and what is fitted to them."""
         return None, None
+
+    def file_normalisation(self) -> Normalisation:
+        """The one that the file holds. Only rows, which are kept in source units, may change it."""
+        return self.problem.normalisation
 
     def quick_steps(self) -> int:
         """How many steps at the start cost much less than the rest. `minutes` times later ones."""

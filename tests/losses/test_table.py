@@ -320,3 +320,16 @@ def test_a_table_that_hardly_varies_is_refused():
     x[:3] = np.arange(6).reshape(3, 2)
     with pytest.raises(FredlibError, match="too uniform"):
         fredlib.distill((x[2:], np.arange(98) % 2), steps=0)
+
+
+@pytest.mark.parametrize("label", ["outcome", "pulse"])
+def test_the_files_scales_give_no_lone_value_away(label):
+    table = patients().assign(dose=0.0)
+    table.loc[7, ["dose", "pulse"]] = 123.0, 1e6
+    options = {"label_column": label, "regression": label == "pulse", "steps": 0}
+    small = fredlib.distill(all_of(table), **options)
+    mean, std = small.parameterization.stored["scale"]
+    assert torch.equal(mean, small.normalisation.mean) and torch.equal(std, small.normalisation.std)
+    assert (mean[-1], std[-1]) == (0, 1)  # those of a constant column
+    pulse = small.fit.target_scale if label == "pulse" else (float(mean[-2]), float(std[-2]))
+    assert pulse == pytest.approx((70, 9), abs=2)

@@ -11,6 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from fredlib.data import Normalisation
+from fredlib.problem.clusters import some_of
 from fredlib.problem.table import Table
 from fredlib.runtime.errors import FredlibError
 
@@ -24,6 +26,8 @@ ROWS_PER_LEVEL = 3
 FEWEST_ROWS = 500
 MOST_ROWS = 5000
 MOST_DECIMALS = 6
+#: The file's means and deviations come from at most this many rows.
+SCALE_ROWS = 50_000
 
 
 class Levels:
@@ -65,6 +69,16 @@ class Levels:
     def in_source_units(self, rows: Tensor) -> Tensor:
         """`nearest`, without the rounding errors that undoing the standardisation would bring."""
         return self._source_values.gather(0, self._places(rows))
+
+    def clipped_scale(self) -> Normalisation:
+        """Each feature's mean and deviation, over training rows that are clipped to its levels.
+
+        The plain ones would give away an outlier, or the one row that differs from all others.
+        """
+        problem = self.table.problem
+        chosen = some_of(torch.arange(len(problem.train)), SCALE_ROWS, problem.seed, "scale")
+        rows = self.table.source_rows(chosen)
+        return Normalisation.fit(rows.clamp(self._source_values[0], self._source_values[-1]))
 
     def _places(self, rows: Tensor) -> Tensor:
         places = torch.searchsorted(self._midpoints, rows.T.contiguous()).T

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from fredlib.data import Normalisation
 from fredlib.gp.fit import Fit
 from fredlib.losses.base import Loss, LossSettings
 from fredlib.losses.learnt import descend
@@ -101,11 +102,16 @@ class TableLoss(Loss[TableSettings]):
         rows = self.state.get("rows", self.levels.nearest(points)).cpu()
         if not self.settings.allow_copies:
             rows = self._search(y, "last").without_near_copies(rows)
-        fit = None
-        if self.table.is_regression:
-            scale = (float(self.table.mean[-1]), float(self.table.std[-1]))
-            fit = Fit({"labels": rows[:, -1:].clone()}, target_scale=scale)
-        return self.levels.in_source_units(rows), fit
+        rows = self.levels.in_source_units(rows)
+        if not self.table.is_regression:
+            return rows, None
+        scale = self.levels.clipped_scale()
+        target_scale = (float(scale.mean[-1]), float(scale.std[-1]))
+        return rows, Fit({"labels": scale(rows)[:, -1:].clone()}, target_scale=target_scale)
+
+    def file_normalisation(self) -> Normalisation:
+        scale = self.levels.clipped_scale()
+        return Normalisation(scale.mean[: self.table.width], scale.std[: self.table.width])
 
     def recipe(self) -> Json:
         return {"optimizer": "adam", "lr": 1e-3}
