@@ -30,6 +30,9 @@ class Estimator(typing.Protocol):
     def get_params(self) -> Json: ...
 
 
+ADAPTIVE_LR = 1e-3
+
+
 @dataclass(frozen=True, kw_only=True)
 class Protocol(Settings):
     """How a set is scored. What is left at `None` comes from the protocol's name or the file."""
@@ -61,7 +64,7 @@ class Protocol(Settings):
     )
     optimizer: str | None = setting(
         None,
-        "sgd: the papers' schedule; the others keep a constant rate, so give an lr such as 0.001",
+        "sgd: the papers' schedule; the others keep a constant rate, by default 0.001",
         choices=("sgd", *ADAPTIVE),
     )
     batch: int | None = setting(None, "examples per update (default: 256)", at_least=2)
@@ -134,6 +137,8 @@ class Protocol(Settings):
                 f"this set was distilled with your own network ({recipe['network']}), which a file "
                 "cannot hold; pass it again as network=..., or name one such as convnet"
             )
+        if self.optimizer in ADAPTIVE and recipe.get("optimizer") not in ADAPTIVE:
+            recipe["lr"] = ADAPTIVE_LR  # the file's own rate is one for SGD
         names = ("network", "width", "depth", "lr", "augment", "optimizer", "labels")
         given = {name: getattr(self, name) for name in names}
         return recipe | {name: value for name, value in given.items() if value is not None}

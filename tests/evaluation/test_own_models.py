@@ -155,3 +155,12 @@ def test_a_timm_model_gets_its_own_size_if_it_needs_it(name, toy):
 def test_refusals(small, options, cause):
     with pytest.raises(FredlibError, match=cause):
         fredlib.evaluate(small, "digits", **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "lr"),
+    [({}, 0.01), ({"optimizer": "adam"}, 0.001), ({"optimizer": "rmsprop", "lr": 0.5}, 0.5)],
+)
+def test_adam_does_not_inherit_the_rate_of_sgd(toy, options, lr):
+    small = fredlib.distill(toy(), "pixels", "dm", steps=0, width=8)
+    assert fredlib.evaluate(small, toy(), networks=1, epochs=1, **options).settings["lr"] == lr

@@ -24,6 +24,8 @@ SYNTHETIC_BATCH = 50
 #: Batches and the teachers' training shrink for examples with more positions than this.
 USUAL_POSITIONS = 32 * 32
 SMALLEST_BATCH = 4
+#: About what a laptop takes at the usual size.
+STEPS_PER_MINUTE = 150
 
 
 class Everyday(JoinedLoss[EverydaySettings]):
@@ -83,6 +85,10 @@ class Everyday(JoinedLoss[EverydaySettings]):
 
     @classmethod
     def complete(cls, options: Json) -> Json:
+        # A short run should not spend most of its time on the teachers.
+        length = options.get("steps") or math.ceil(STEPS_PER_MINUTE * options.get("minutes", 0))
+        if 0 < length < EverydaySettings.teacher_steps:
+            options = {"teacher_steps": length} | options
         return with_storage(options, init="blends", rate=0.2, thrift=0.2)
 
     @classmethod

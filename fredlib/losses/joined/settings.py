@@ -68,7 +68,9 @@ class EverydaySettings(JoinedSettings):
         None, "real examples per class and step (default: 30, fewer above 32 pixels)", at_least=1
     )
     last_width: int = setting(128, "most channels of the kernel's last block", at_least=1)
-    teacher_steps: int = setting(1000, "most updates of each teacher", at_least=1)
+    teacher_steps: int = setting(
+        1000, "most updates of each teacher; fewer in a short run", at_least=1
+    )
     centres: float = setting(24.0, "weight of each class's mean feature", at_least=0)
     spreads: float = setting(24.0, "weight of each feature's deviation in a class", at_least=0)
     statistics: float = setting(20.0, "weight of each layer's mean and variance", at_least=0)

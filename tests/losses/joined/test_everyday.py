@@ -84,3 +84,11 @@ def test_a_rare_class_keeps_its_accuracy():
         return found.class_accuracies[0][1]
 
     assert recall(40) >= min(recall(0), 90) - 5
+
+
+@pytest.mark.parametrize(
+    ("options", "updates"),
+    [({}, 1000), ({"steps": 50}, 50), ({"minutes": 2}, 300), ({"steps": 5, "teacher_steps": 9}, 9)],
+)
+def test_a_short_run_has_briefly_trained_teachers(options, updates):
+    assert Plan.from_options(options).loss.teacher_steps == updates
