@@ -15,10 +15,11 @@ import papermill
 import pytest
 
 from fredbook.experiments import Distillation, Record, Records, Trial, spectra
+from fredbook.experiments.paper_tables import headline_trial
 from fredbook.experiments.queue import read_list
-from fredbook.experiments.uses import InModels
+from fredbook.experiments.uses import CodecInModels, InModels
 from fredbook.folding import fold
-from fredbook.models import SEEN, UNSEEN
+from fredbook.models import UNSEEN
 from fredbook.report import difference, load_claims, load_defects, scoreboard, spread
 from fredbook.report.verdicts import TESTS
 from fredlib import evaluate, load_distilled
@@ -186,66 +187,45 @@ def test_a_named_set_scores_what_its_record_says(path, monkeypatch):
     assert abs(gap) <= max(0.5, 2 * error)
 
 
-def test_the_readme_repeats_the_records():
-    """Each figure stands in its own row and column."""
+def readme_figures(row):
+    """The figures in the README's one table row whose first cell holds these words."""
     lines = (ROOT / "README.md").read_text().splitlines()
-    cells = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if "±" in line]
-    rows = {row[0]: row for row in cells if row}
-    record, fred = Records(mode="require"), Distillation("fashion-mnist", loss="dm", k=49)
-    for name, run in {
-        "FreD": fred,
-        "Its untrained start": fred.untrained(),
-        "Distilled pixels": fred.as_pixels(),
-        "Herding": fred.coreset("herding"),
-        "Random real images": fred.coreset("random"),
-    }.items():
-        assert rows[name][1] == spread(record(Trial(run))["accuracies"])
-    for name, column, stem in [
-        ("CIFAR-10", 2, "cifar10-ipc1"),
-        ("CIFAR-10", 4, "cifar10-ipc1-quantised"),
-        ("Fashion-MNIST", 4, "fashion-mnist-ipc1-quantised"),
-        ("MNIST", 4, "mnist-ipc1-quantised"),
-    ]:
-        trial = trial_of(RESULTS / "sets" / f"{stem}.safetensors")
-        assert rows[name][column] == spread(trial["accuracies"])
-    for name, seeds in {
-        "Fashion-MNIST": [{"minutes": 9}, {"steps": 4500}, {"steps": 4500}],
-        "MNIST": 3 * [{"steps": 4500, "augmented": "set"}],
-    }.items():
-        ours = (
-            Distillation(name.lower(), loss="gp", seed=seed, **own)
-            for seed, own in enumerate(seeds)
-        )
-        assert rows[name][2] == spread([record(Trial(run))["mean"] for run in ours])
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line[:2] == "| "]
+    (cells,) = [cells for cells in rows if re.search(rf"(^|\W){re.escape(row)}", cells[0])]
+    return [float(cell) for cell in cells[1:]]
 
 
-def test_the_readme_repeats_the_set_in_32_bit_values():
-    bases = {"parameterization": "addressing", "domain": "frequency", "bases": 26}
-    run = Distillation("cifar10", loss="compact", confidence=0.5, steps=9000, **bases)
-    score = Records(mode="require")(Trial(run, "float32", protocol="standard"))
-    assert f"set scores {spread(score['accuracies'])}%" in (ROOT / "README.md").read_text()
+def test_the_readme_repeats_the_headline_records():
+    rerun = Records(mode="require")(headline_trial(5300))
+    ours = trial_of(RESULTS / "sets" / "cifar10-ipc1-quantised.safetensors")
+    assert readme_figures("FreD, rerun") == [round(rerun["mean"], 1)]
+    assert readme_figures("Our `compact` loss") == [round(ours["mean"], 1)]
 
 
-def test_the_readme_repeats_the_unseen_models():
-    readme, record = (ROOT / "README.md").read_text(), Records(mode="require")
-    for name, data, seeds, networks in [
-        ("Fashion-MNIST", "fashion-mnist", 1, 3),
-        ("CIFAR-10", "cifar10", 1, 3),
-        ("BreastMNIST", "breastmnist", 3, 2),
-    ]:
-        cells = []
-        for loss, draws in [("portable", False), ("gp", False), ("portable", True)]:
-            runs = ({"data": data, "loss": loss, "seed": seed} for seed in range(seeds))
-            found = [record(InModels(r, [*SEEN, *UNSEEN], networks, draws=draws)) for r in runs]
-            cells.append(np.mean([each[m]["accuracies"] for each in found for m in UNSEEN]))
-        assert f"| {name} | {' | '.join(f'{cell:.1f}' for cell in cells)} |" in readme
+@pytest.mark.parametrize(
+    ("row", "data", "size", "count", "seeds", "networks"),
+    [
+        ("CIFAR-10", "cifar10", 124_400, 778, 1, 2),
+        ("Fashion-MNIST", "fashion-mnist", 32_900, 67, 1, 1),
+        ("BreastMNIST", "breastmnist", 7_700, 314, 3, 1),
+    ],
+)
+def test_the_readme_repeats_the_default_and_the_codec(row, data, size, count, seeds, networks):
+    record, scoring = Records(mode="require"), (list(UNSEEN), networks, 1000)
+    ours = [InModels({"data": data, "seed": seed}, *scoring) for seed in range(seeds)]
+    codec = [CodecInModels(data, size, count, *scoring, seed=seed) for seed in range(seeds)]
+    means = [
+        np.mean([record(run)[model]["accuracies"] for run in runs for model in UNSEEN])
+        for runs in (ours, codec)
+    ]
+    assert readme_figures(row) == [round(mean, 1) for mean in means]
 
 
-def test_the_readme_repeats_the_scoreboard():
+def test_the_readme_is_short_and_links_to_every_page_of_the_guide():
     readme = (ROOT / "README.md").read_text()
-    for row in scoreboard.tally_rows(scoreboard.gather(NOTEBOOKS)):
-        assert f"| {' | '.join(row)} |" in readme
-        assert f"| {' | '.join(map(str, row.values()))} |" in readme
+    assert len(re.findall(r"\S*\w\S*", readme.partition("## Pages")[0])) <= 700
+    for page in (ROOT / "book" / "guide").glob("*.md"):
+        assert f"(book/guide/{page.name})" in readme
 
 
 def test_the_committed_lists_of_experiments_are_valid():
