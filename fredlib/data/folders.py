@@ -131,8 +131,16 @@ def _check_classes_are_no_splits(subfolders: Subfolders, in_doubt: bool) -> None
                 f"{path} has its own train and test folders; arrange them as train/{path.name} "
                 f"and test/{path.name}, or if {path.name} is no class, give that folder"
             )
-    share_their_folders = len(subfolders) > 1 and len(set.intersection(*subfolders.values())) > 1
-    if in_doubt or share_their_folders:
+    shared = sorted(set.intersection(*subfolders.values())) if len(subfolders) > 1 else []
+    if len(shared) > 1:
+        first, second = list(subfolders)[:2]
+        raise FredlibError(
+            f"{first} and {second.name} both hold folders called {shared[0]} and {shared[1]}, so "
+            f"either level could be the classes. If {first.name} is a class, move all such folders "
+            "into a new one called train. If it is a split, call the splits train, val and test; "
+            "otherwise gather each class's pictures in one folder"
+        )
+    if in_doubt:
         logger.warning(
             "The classes are taken to be %s. If those are splits, call them train, val and test.",
             [path.name for path in subfolders],

@@ -4,8 +4,8 @@ The distance of two examples is that of their *patterns*: each less its own mean
 brightness and contrast hide no copy. An example is a *near-copy* if it singles out a real one: the
 nearest real example is under `NEAR` times as far from it as the fifth nearest. That must also hold
 without the pattern that all examples share, since the data's own mean may be nearest to one smooth
-example. The real examples are those of the class and a sample of the others, with exact duplicates
-counted once.
+example. The real examples are those of the class and a sample of the others. Nearly equal ones,
+such as the frames of a video, count once.
 
 This is no differential privacy. It does not hide whether an example was in the data.
 """
@@ -21,6 +21,10 @@ NEAR = 0.8
 CROWD = 5
 #: A small class has too few neighbours of its own, so this many of all classes are added.
 OTHERS = 64
+#: Two real examples are nearly equal above this correlation, once the shared pattern is taken out.
+NEARLY_EQUAL = 0.95
+#: That is judged on this many random projections of each, which gives it to about 0.01.
+PROJECTIONS = 64
 #: Rounding moves an example a little, so it is first moved to this ratio.
 SAFELY_FAR = 0.85
 #: Each move takes a near-copy this share of the way to the mean of its other neighbours.
@@ -84,10 +88,15 @@ def _neighbours(problem: Problem, real: Tensor, x: Tensor, count: int) -> tuple[
     own = patterns(x)
     sample, _ = problem.fetch(real[:: 1 + len(real) // OTHERS])
     common = F.normalize(patterns(sample).mean(0), dim=0)
-    both = torch.cat([own, common[None]])
+    directions = torch.randn(PROJECTIONS, len(common), generator=problem.stream("projections"))
+    directions = directions.to(common)
+    directions -= (directions @ common).outer(common)
+
+    against = torch.cat([own, common[None], directions])
     batches = (patterns(problem.fetch(rows)[0]) for rows in real.split(problem.rows_at_once))
-    products = torch.cat([both @ batch.T for batch in batches], 1)
-    correlations, their_common = products[:-1], products[-1]
+    products = torch.cat([against @ batch.T for batch in batches], 1)
+    correlations, their_common, projected = products.split([len(own), 1, PROJECTIONS])
+    projected = F.normalize(projected, dim=0)
 
     # The partial correlations: those that remain when the common pattern is taken out of both.
     own_common = (own @ common)[:, None]
@@ -95,11 +104,21 @@ def _neighbours(problem: Problem, real: Tensor, x: Tensor, count: int) -> tuple[
     partial = (correlations - own_common * their_common) / lengths
 
     nearest = correlations.topk(min(count, len(real))).indices
-    return _ratio(correlations).maximum(_ratio(partial)), nearest
+    return _ratio(correlations, projected).maximum(_ratio(partial, projected)), nearest
 
 
-def _ratio(correlations: Tensor) -> Tensor:
-    """Patterns of correlation r are √(2 - 2r) apart."""
-    highest = correlations.topk(min(CROWD, correlations.shape[1])).values
-    distances = (1 - highest).clamp(min=1e-12).sqrt()
-    return distances[:, 0] / distances[:, -1]
+def _ratio(correlations: Tensor, projected: Tensor) -> Tensor:
+    """(examples,): the distance to the nearest real example, over that to the fifth different one.
+
+    Args:
+        correlations: (examples, real). Patterns of correlation r are √(2 - 2r) apart.
+        projected: (PROJECTIONS, real), in columns of length 1.
+    """
+    remaining = correlations.clone()
+    nearest = farthest = correlations.amax(1)
+    for _ in range(CROWD):
+        highest, which = remaining.max(1)
+        farthest = highest.where(highest.isfinite(), farthest)  # a small set may run out
+        remaining[projected[:, which].T @ projected > NEARLY_EQUAL] = -torch.inf
+        remaining.scatter_(1, which[:, None], -torch.inf)
+    return ((1 - nearest).clamp(min=1e-12) / (1 - farthest).clamp(min=1e-12)).sqrt()

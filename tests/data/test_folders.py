@@ -107,6 +107,14 @@ def test_split_folders(tmp_path, splits, sizes):
         assert data.for_tuning().test is data.validation
 
 
+def test_two_levels_that_could_each_be_the_classes_are_refused_unless_within_train(tmp_path):
+    for day in ("day1", "day2"):
+        write(tmp_path / "train" / day)
+    with pytest.raises(FredlibError, match="both hold folders called cat and dog"):
+        load_dataset(tmp_path / "train")
+    assert load_dataset(tmp_path).classes == ("day1", "day2")
+
+
 def test_class_names(tmp_path):
     assert load_dataset(write(tmp_path / "a", classes=("train", "bus"))).classes == ("bus", "train")
     assert load_dataset(write(tmp_path / "b", classes=("10", "9"))).classes == ("9", "10")

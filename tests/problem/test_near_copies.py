@@ -47,7 +47,7 @@ def test_copies_that_a_run_reaches_are_blended_away():
     data = photos([30, 30])
     real = fredlib.distill(data, steps=0, images=10, ipc=4, init="random")
     assert closest(real, data) > 0.97
-    assert closest(fredlib.distill(data, start_from=real, steps=0), data) < 0.85
+    assert closest(fredlib.distill(data, start_from=real, init="blends", steps=0), data) < 0.85
 
 
 @pytest.mark.parametrize(
@@ -68,6 +68,16 @@ def test_a_disguised_copy_is_found_and_an_unseen_picture_is_not(posed, disguise,
     copies, y = problem.fetch(torch.arange(60))
     assert near_copies.move_near_copies(problem, disguise(copies), y)[0].all()
     assert near_copies.move_near_copies(problem, problem.normalisation(unseen), y)[0].sum() <= 3
+
+
+@pytest.mark.parametrize("frames", [6, 30])
+def test_the_frames_of_a_video_do_not_hide_each_other(frames):
+    """A mean of eight frames of one scene is that scene."""
+    scenes = photos([12, 12]).train
+    x, y = scenes.x.repeat(frames, 1, 1, 1), scenes.y.repeat(frames)
+    x = x + 0.01 * torch.randn(x.shape, generator=torch.Generator().manual_seed(0))
+    data = fredlib.load_dataset(((x, y), (x[:1], y[:1])))
+    assert closest(fredlib.distill(data, steps=0, ipc=2), data) < 0.85
 
 
 def test_a_class_of_one_is_refused_with_the_option_that_allows_it():
