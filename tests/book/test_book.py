@@ -205,7 +205,7 @@ def test_the_readme_repeats_the_headline_records():
 @pytest.mark.parametrize(
     ("row", "data", "size", "count", "seeds", "networks"),
     [
-        ("CIFAR-10", "cifar10", 124_400, 778, 1, 2),
+        ("CIFAR-10", "cifar10", 124_400, 389, 1, 2),
         ("Fashion-MNIST", "fashion-mnist", 32_900, 67, 1, 1),
         ("BreastMNIST", "breastmnist", 7_700, 314, 3, 1),
     ],
