@@ -3,7 +3,7 @@
   section: Table 2
   claim: GP distillation beats DPP and random coresets on three tables.
   answer:
-    reproduced: "At full length, GP distillation beats both coresets on all three tables; its network's smallest lead is {cancer_network.gap}, on breast cancer."
+    reproduced: "At full length, GP distillation beats both coresets on all three tables; averaged over the sizes, its network's smallest lead is {cancer_network.gap}, on breast cancer."
   rule: Averaged over the three sizes, it is ahead of each coreset by a paired t-test over splits.
   figures:
     breast-cancer: {points: [8, 16, 32], gpd: [98.0, 97.8, 97.9], dpp: [90.0, 89.2, 94.3], random: [83.3, 90.6, 95.3]}
