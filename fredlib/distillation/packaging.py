@@ -22,6 +22,7 @@ def package(
     A draft only shows the size of the file, so it is not searched for near-copies.
     """
     stored, problem = loop.parameterization, loop.loss.problem
+    final: Parameterization
     with torch.no_grad():
         if hiding.hides(stored) and not is_draft:
             final = hiding.finished_without_near_copies(stored, problem)

@@ -97,9 +97,7 @@ class Packed(Parameterization[PackedSettings]):
         if settings.bytes and settings.ipc != 1:
             raise FredlibError("give bytes or ipc, not both")
         layout = problem.layout
-        images = cls.count(settings, layout) // layout.classes
-        if settings.init == "blends" and settings.images is None:
-            images = min(images, _most_blends(settings, problem))
+        images = images_per_class(settings, layout, len(problem.train))
         clips = settings.clip and problem.normalisation.whitening is None
         bounds = {"bounds": problem.value_range()} if clips else {}
         started = cls(dataclasses.replace(settings, images=images), layout, bounds)
@@ -214,15 +212,17 @@ class Packed(Parameterization[PackedSettings]):
         return self.stored["coefficients"] * self._units
 
 
-def _most_blends(settings: PackedSettings, problem: Problem) -> int:
-    """The most examples per class that the file, the data and a run of minutes allow."""
-    layout = problem.layout
-    in_all = min(
+def images_per_class(settings: PackedSettings, layout: Layout, training_rows: int) -> int:
+    """How many examples a new set has. The file, the data and a run of minutes limit blends."""
+    images = Packed.count(settings, layout) // layout.classes
+    if settings.init != "blends" or settings.images:
+        return images
+    most_in_all = min(
         settings.size(layout) // FEWEST_BYTES_PER_BLEND,
-        len(problem.train) // FEWEST_ROWS_PER_BLEND,
+        training_rows // FEWEST_ROWS_PER_BLEND,
         MOST_BLENDED_VALUES // math.prod(layout.shape),
     )
-    return max(settings.ipc, in_all // layout.classes)
+    return min(images, max(settings.ipc, most_in_all // layout.classes))
 
 
 def _round(values: Tensor) -> Tensor:

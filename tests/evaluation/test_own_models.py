@@ -23,9 +23,9 @@ def with_batchnorm():
     return nn.Sequential(*layers, nn.Linear(144, 10))
 
 
-def fitted(model, small, optimizer=torch.optim.Adam, updates=30):
+def fitted(model, small, optimizer=torch.optim.Adam, updates=30, lr=0.01):
     x, y = small.decode(normalised=True)
-    steps = optimizer(model.parameters(), 0.01)
+    steps = optimizer(model.parameters(), lr)
     for _ in range(updates):
         steps.zero_grad()
         F.cross_entropy(model(x), y).backward()
@@ -40,7 +40,7 @@ def test_batchnorm_trains_as_in_a_plain_pytorch_loop(small, name):
     options = {"network": model, "keep_weights": True, "optimizer": name.lower(), "epochs": 5}
     trainer = trained_network(small, Protocol.resolve(options), CPU, 0)
     plain, x = (
-        fitted(copy.deepcopy(model), small, getattr(torch.optim, name), 5),
+        fitted(copy.deepcopy(model), small, getattr(torch.optim, name), 5, lr=0.001),
         torch.randn(9, 1, 8, 8),
     )
     torch.testing.assert_close(

@@ -89,7 +89,7 @@ class Cell:
     #: Its parts name the method, the data and whatever else varies in its table.
     name: str
     printed: str | float
-    runs: list[Experiment]
+    runs: Sequence[Experiment]
     departures: tuple[str, ...] = ()
     #: The result of a run that holds its repeats. A dot leads into a nested one.
     result: str = "accuracies"
@@ -133,7 +133,7 @@ class Cell:
             path = self.result.split(".")
             values = (functools.reduce(operator.getitem, path, each.results) for each in found)
             repeats = list(map(statistics.mean, zip(*values, strict=True)))
-            entry["ours"] = round(statistics.mean(repeats), 4)
+            entry["ours"] = statistics.fmean(repeats)
             entry["ours_std"] = round(statistics.pstdev(repeats), 4)
             entry["record"] = " ".join(run.name() for run in self.runs)
         return entry

@@ -27,6 +27,7 @@ from fredlib.losses.tm import TMSettings
 from fredlib.networks import NETWORKS, Architecture
 from fredlib.networks.training import BATCH
 from fredlib.parameterizations import PARAMETERIZATIONS
+from fredlib.parameterizations.packed import PackedSettings, images_per_class
 from fredlib.problem import Layout
 from fredlib.runtime.errors import FredlibError
 
@@ -159,9 +160,12 @@ def _scoring(trial: Trial) -> float:
 
 
 def _examples(plan: Plan, size: Size) -> int:
-    stored = PARAMETERIZATIONS[plan.run.parameterization]
-    if (count := stored.count(plan.storage, Layout(size.shape, size.classes))) is None:
+    layout = Layout(size.shape, size.classes)
+    count = PARAMETERIZATIONS[plan.run.parameterization].count(plan.storage, layout)
+    if count is None:
         raise NotImplementedError
+    if isinstance(plan.storage, PackedSettings):
+        count = size.classes * images_per_class(plan.storage, layout, size.train)
     return plan.loss.as_json().get("points", count)
 
 

@@ -31,8 +31,8 @@ class Headerless(NamedTuple):
 
         paths = [root / name for name in self.files]
         if not all(path.is_file() for path in paths):
-            names = " and ".join(self.files)
-            raise FileNotFoundError(f"it is {names} of github.com/jbrownlee/Datasets")
+            files = " and ".join(self.files)
+            raise FileNotFoundError(f"it is {files} of github.com/jbrownlee/Datasets")
         names = self.header.split() or None
         frames = [
             pd.read_csv(path, header=None, names=names, skipinitialspace=True, quotechar="'")

@@ -133,6 +133,7 @@ class Compact(_Fitted[CompactSettings]):
     def make_turns(self) -> list[Turn]:
         problem, settings = self.problem, self.settings
         network = kernel_network(self)
+        both: list[tuple[float, terms.Term]]
         both = [(1, self.fit(network)), (settings.centres, terms.centres)]
         if not settings.teacher_steps:
             return [Turn(Pool(problem, network, settings.pool, settings.lifetime), both)]

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import torch
 
 import fredlib
-from fredlib import evaluation
+from fredlib.evaluation import networks
 from fredlib.losses.experts import Expert
 from fredlib.networks import FastConvNet
 from fredlib.runtime import processes
@@ -26,6 +26,7 @@ RUNS = {
         "k": 16,
         "lr": 1,
     },
+    "everyday": {"loss": "everyday", "teacher_steps": 2, "k": 16, "lr": 1},
     "tm": {"loss": "tm", "unroll": 2, "experts": 3, "max_start": 1, "lr": 1},
 }
 
@@ -46,7 +47,7 @@ def everything(source):
             "examples seen": sum(len(call.args[2]) for call in passes.call_args_list),
             "experts trained": experts.call_count,
         }
-    with watch(evaluation, "score_on") as tested:
+    with watch(networks, "score_on") as tested:
         scores = fredlib.evaluate(small, source, networks=3, epochs=2, engine="float32")
     found["evaluation"] = {"accuracies": scores.accuracies, "networks": tested.call_count}
     timed = fredlib.distill(source, minutes=0.01, **COMMON | RUNS["dm"])

@@ -91,7 +91,9 @@ def test_a_run_that_loses_a_process_resumes_under_another_count(toy, tmp_path):
     # The command itself, but it saves every step, and its second process stalls in the sixth.
     (tmp_path / "stalling.py").write_text(
         "import sys, time\n"
-        "from fredlib import checkpoint, cli, loop, processes\n"
+        "from fredlib import cli\n"
+        "from fredlib.distillation import loop\n"
+        "from fredlib.runtime import checkpoint, processes\n"
         "checkpoint.SECONDS_BETWEEN_SAVES, step = 0, loop.Loop.step\n"
         "def stalling(self, steps):\n"
         "    time.sleep(600 * (self.done == 5 and not processes.is_first()))\n"
