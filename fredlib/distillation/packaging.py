@@ -9,6 +9,7 @@ from fredlib.distillation.plan import Plan
 from fredlib.distilled import Distilled
 from fredlib.distilled.merging import training_marks
 from fredlib.networks.training import LR
+from fredlib.parameterizations.base import Parameterization
 from fredlib.parameterizations.pixels import Pixels
 from fredlib.parameterizations.rows import Points
 from fredlib.runtime.settings import Json
