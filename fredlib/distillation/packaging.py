@@ -23,7 +23,6 @@ def package(
     A draft only shows the size of the file, so it is not searched for near-copies.
     """
     stored, problem = loop.parameterization, loop.loss.problem
-    final: Parameterization
     with torch.no_grad():
         if hiding.hides(stored) and not is_draft:
             final = hiding.finished_without_near_copies(stored, problem)
@@ -36,10 +35,9 @@ def package(
         final = final.as_rows(examples, normalisation)
     elif examples is not None:
         final = Pixels(final.settings, final.layout, {"pixels": examples[None]})
-    on_host = {name: tensor.detach().cpu().clone() for name, tensor in final.stored.items()}
     recipe = plan.architecture.as_json() | {"augment": str(problem.augment), "lr": LR}
     return Distilled(
-        parameterization=type(final)(final.settings, final.layout, on_host),
+        parameterization=_on_host(final),
         classes=data.classes,
         normalisation=normalisation,
         recipe=recipe | loop.loss.recipe(),
@@ -47,6 +45,12 @@ def package(
         losses=list(loop.losses),
         fit=fit,
     )
+
+
+def _on_host(stored: Parameterization) -> Parameterization:
+    """A copy on the CPU, which later steps do not change."""
+    tensors = {name: tensor.detach().cpu().clone() for name, tensor in stored.stored.items()}
+    return type(stored)(stored.settings, stored.layout, tensors)
 
 
 def _settings(plan: Plan, data: Dataset, loop: Loop, notes: Json) -> Json:
