@@ -30,7 +30,7 @@ COMMON_FLAGS = {
     "--regression": "those labels are quantities, not classes",
     "--loss NAME": "what is matched ({loss})",
     "--parameterization NAME": "what is stored ({parameterization})",
-    "--report": "score the set beside random examples and all the data",
+    "--report": "score the set beside an image codec or k-means, and all the data",
     "--checkpoint FILE": "save the run here, and resume from here",
     "--seed N": "seed of every random draw ({seed})",
     "--device NAME": "cpu, cuda, cuda:1, ... (a GPU if there is one)",

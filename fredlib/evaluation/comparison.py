@@ -32,6 +32,8 @@ EVERYDAY_BATCH = 64
 SMALLEST_BATCH = 32
 #: Everyday networks take this many updates per epoch of the protocol, up to a limit.
 UPDATES_PER_EPOCH, MOST_UPDATES = 5, 300
+#: At Adam's usual rate, a linear layer on few columns would not leave its random start in time.
+LINEAR_RATE = 0.03
 #: The full data are only a reference, so one network learns them, in small batches.
 FULL_DATA_BATCH = 32
 FULL_DATA_FEWEST_UPDATES, FULL_DATA_UPDATES_PER_EPOCH = 300, 3
@@ -111,9 +113,11 @@ def full_data_updates(passes: float, train_size: int, protocol: Protocol) -> int
 
 def other_models(small: Distilled, updates: int) -> dict[str, Json]:
     """The models in which the report also scores a set, each as options of `evaluate`."""
-    is_table = len(small.shape) == 1
-    names = ("mlp", "linear") if is_table else ("lenet", "bn-cnn")
-    return {name: everyday(_count(small), updates) | {"network": name} for name in names}
+    plain = everyday(_count(small), updates)
+    if len(small.shape) > 1:
+        return {name: plain | {"network": name} for name in ("lenet", "bn-cnn")}
+    linear = {"network": "linear", "lr": LINEAR_RATE}
+    return {"mlp": plain | {"network": "mlp"}, "linear": plain | linear}
 
 
 #: By the name of the model and then by the set: one `Model` for each draw of that set.

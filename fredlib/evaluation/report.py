@@ -176,8 +176,12 @@ class Comparison:
     def _about_measure(self, measure: str) -> str:
         contest = self.distilled, self.random, self.sizes["test_sizes"], measure
         outcome = outcome_in(*contest)
-        joint = "but the set is" if outcome == Outcome.CHANCE else "which is"
-        return f"In {measure} its lead is {lead(*contest)}, {joint} {outcome}."
+        sentence = f"In {measure} its lead is {lead(*contest)}"
+        if outcome != Outcome.CHANCE:
+            return f"{sentence}, which is {outcome}."
+        if self.outcome() == Outcome.CHANCE:  # the headline has said so
+            return f"{sentence}."
+        return f"{sentence}, but the set is {outcome}."
 
     def _about_rival(self, rival: str) -> str:
         models = defaultdict(list)

@@ -18,6 +18,7 @@ from sklearn.svm import LinearSVC
 
 import fredlib
 from fredlib import FredlibError
+from fredlib.evaluation.comparison import MOST_UPDATES, other_models
 from fredlib.evaluation.leads import Outcome
 from fredlib.evaluation.table_report import Result
 from fredlib.evaluation.table_rivals import k_means_rows, rounded_k_means_rows
@@ -122,6 +123,14 @@ def test_a_tables_report_has_trees_k_means_and_the_callers_model(small):
     alone = fredlib.evaluate(small, TEST, model="forest", networks=4)
     assert report.table.scores()["forest"] == pytest.approx(np.mean(alone.aucs))
     assert "Against k-means" in str(report)
+
+
+def test_the_reports_linear_network_learns_a_table_of_few_columns():
+    x = np.random.default_rng(0).normal(size=(300, 2)).astype("float32")
+    data = fredlib.load_dataset((x, (x[:, 0] > 0).astype(int)))
+    rows = fredlib.distill(data, "pixels", "dm", ipc=25, steps=0)
+    options = other_models(rows, MOST_UPDATES)["linear"]
+    assert min(fredlib.evaluate(rows, data, networks=6, **options).accuracies) > 85
 
 
 def test_a_regression_on_noise_wins_nothing():

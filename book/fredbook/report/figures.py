@@ -125,7 +125,8 @@ def accuracy_plot(
 ) -> Axes:
     """One row per method: a dot per network, and the mean with one standard deviation."""
     if ax is None:
-        ax = plt.subplots(figsize=(7.2, 0.7 + 0.36 * len(accuracies)))[1]
+        # Narrow enough for a phone, where the dots would otherwise lie out of view.
+        ax = plt.subplots(figsize=(4.3, 0.7 + 0.36 * len(accuracies)))[1]
     for row, (name, values) in enumerate(accuracies.items()):
         own = colour(name, "0.3")
         mean, deviation = np.mean(values), np.std(values)
@@ -135,7 +136,7 @@ def accuracy_plot(
         ax.annotate(f"{mean:.1f}", (end, row), (8, 0), textcoords="offset points", va="center")
     ax.set_yticks(range(len(accuracies)), list(accuracies), parse_math=False)
     ax.set(xlabel=label, ylim=(len(accuracies) - 0.5, -0.5))
-    ax.margins(x=0.12)
+    ax.margins(x=0.18)
     return ax
 
 
