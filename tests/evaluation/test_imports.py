@@ -115,7 +115,7 @@ def test_refusals(saved, tmp_path):
 
 def test_the_guide_runs_as_printed(tmp_path, monkeypatch, capsys):
     page = (Path(__file__).parents[2] / "book" / "guide" / "exchange.md").read_text()
-    (commands,) = re.findall(r"```bash\n(.*?)```", page.split("## In\n")[1], re.DOTALL)
+    (commands,) = re.findall(r"```bash\n(.*?)```", page.split("## Importing\n")[1], re.DOTALL)
     monkeypatch.chdir(tmp_path)
     fredlib.distill("fashion-mnist-sample", "pixels", "dm", steps=0).export("pair", "pt")
     for line in commands.splitlines():
