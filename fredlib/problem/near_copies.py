@@ -10,6 +10,7 @@ such as the frames of a video, count once.
 This is no differential privacy. It does not hide whether an example was in the data.
 """
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -43,9 +44,8 @@ def patterns(x: Tensor) -> Tensor:
 
 def distinct_rows(problem: Problem, rows: Tensor) -> Tensor:
     """These rows of the training split, without those that repeat an earlier example."""
-    examples = problem.train.x.numpy()
-    first = {hash(examples[row].tobytes()): row for row in reversed(rows.tolist())}
-    return torch.tensor(sorted(first.values()), dtype=torch.long)
+    _, places = np.unique(problem.first_copies[rows].numpy(), return_index=True)
+    return rows[places].sort().values
 
 
 def move_near_copies(

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from fredlib.augment import Augmentation
 from fredlib.data import Normalisation, Split
+from fredlib.data.copies import first_copies
 from fredlib.data.schema import TableSchema
 from fredlib.networks import Architecture, Network
 from fredlib.networks.draws import upload
@@ -129,6 +130,11 @@ class Problem:
         batches = (x for label in range(self.layout.classes) for x in self.batches_of(label))
         ends = [torch.stack(x.transpose(0, 1).flatten(1).aminmax(dim=1)) for x in batches]
         return torch.stack(torch.cat(ends).aminmax(dim=0))
+
+    @functools.cached_property
+    def first_copies(self) -> Tensor:
+        """(N,): for each training example, the row of the first one that equals it."""
+        return first_copies(self.train.x)
 
     @functools.cached_property
     def probe(self) -> Tensor:
