@@ -14,7 +14,8 @@ from fredlib.runtime.settings import Json
 STEPS, TABLE_COLUMNS = 10, 20
 
 
-def _write_arrays(folder: Path, x: np.ndarray, y: np.ndarray) -> Path:
+def write_arrays(folder: Path, x: np.ndarray, y: np.ndarray) -> Path:
+    """The examples and their classes as one `.npz` file in `folder`."""
     np.savez(folder / "data.npz", x=x, y=y)
     return folder / "data.npz"
 
@@ -28,11 +29,11 @@ def _write_table(folder: Path, x: np.ndarray, y: np.ndarray) -> Path:
     return folder / "data.csv"
 
 
-def _write_folder(folder: Path, x: np.ndarray, y: np.ndarray) -> Path:
-    """Equal images are links to one file, which is read like any other."""
+def write_folder(folder: Path, x: np.ndarray, y: np.ndarray) -> Path:
+    """A folder of PNG files for each class. Equal images are links to one file."""
     written: dict[bytes, Path] = {}
     for label in np.unique(y):
-        (folder / str(label)).mkdir()
+        (folder / str(label)).mkdir(parents=True)
     for index, (image, label) in enumerate(zip(x, y, strict=True)):
         path = folder / str(label) / f"{index}.png"
         if (first := written.setdefault(image.tobytes(), path)) is path:
@@ -43,9 +44,9 @@ def _write_folder(folder: Path, x: np.ndarray, y: np.ndarray) -> Path:
 
 
 WRITERS: dict[str, Callable[[Path, np.ndarray, np.ndarray], Path]] = {
-    ".npz file": _write_arrays,
+    ".npz file": write_arrays,
     "CSV table": _write_table,
-    "PNG folder": _write_folder,
+    "PNG folder": write_folder,
 }
 
 

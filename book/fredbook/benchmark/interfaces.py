@@ -20,9 +20,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from PIL import Image
 
 import fredlib
+from fredbook.benchmark.growth import write_arrays, write_folder
 from fredlib.cli.flags import flag_of
 from fredlib.runtime.settings import Json
 
@@ -80,8 +80,8 @@ def _all_calls(folder: Path, notebook: Path | None) -> Iterator[Call]:
     """In order, since later calls read the files that earlier ones write."""
     small_images = "300 PNG files of 48 × 48"
     sources = {
-        small_images: (_write_pictures(folder, 300, 48), IMAGES),
-        "30,000 images of 32 × 32": (_write_arrays(folder, 30_000, 32), IMAGES),
+        small_images: (write_folder(folder / "pictures", *_images(300, 48)), IMAGES),
+        "30,000 images of 32 × 32": (write_arrays(folder, *_images(30_000, 32)), IMAGES),
         "500 rows of 12 columns": (_write_table(folder, 500, 12), TABLE),
         "100,000 rows of 40 columns": (_write_table(folder, 100_000, 40), TABLE),
     }
@@ -189,20 +189,6 @@ def _images(count: int, side: int) -> tuple[np.ndarray, np.ndarray]:
     patterns = random.integers(0, 128, (CLASSES, 4, 4, 3), np.uint8)
     patterns = patterns.repeat(side // 4, axis=1).repeat(side // 4, axis=2)
     return patterns[y] + random.integers(0, 128, (count, side, side, 3), np.uint8), y
-
-
-def _write_pictures(folder: Path, count: int, side: int) -> Path:
-    for index, (image, label) in enumerate(zip(*_images(count, side), strict=True)):
-        path = folder / "pictures" / str(label) / f"{index}.png"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(path)
-    return folder / "pictures"
-
-
-def _write_arrays(folder: Path, count: int, side: int) -> Path:
-    x, y = _images(count, side)
-    np.savez(folder / "arrays.npz", x=x, y=y)
-    return folder / "arrays.npz"
 
 
 def _write_table(folder: Path, rows: int, columns: int) -> Path:

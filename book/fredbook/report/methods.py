@@ -1,7 +1,5 @@
 """The words that name a record's schedule, protocol and machine, for captions."""
 
-from collections.abc import Sequence
-
 from fredbook.experiments import Record
 from fredlib.losses import LOSSES
 
@@ -22,12 +20,6 @@ def protocol_name(trial: Record) -> str:
     used = trial.settings["evaluation"]
     networks = f"{used['networks']} network{'s' * (used['networks'] > 1)}"
     return f"{networks} of {used['epochs']:,} epochs, on the {trial['split']} split"
-
-
-def seeds_name(trials: Sequence[Record]) -> str:
-    """The seeds and the protocol of one trial's records from `over_seeds`."""
-    seeds = f"{len(trials)} distillation seed{'s' * (len(trials) > 1)}"
-    return f"{seeds}, each scored by the mean of {protocol_name(trials[0])}"
 
 
 def machine(record: Record) -> str:
