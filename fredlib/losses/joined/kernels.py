@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fredlib.augment import IDENTITY, SKIPPED, Augmentation, Transform
+from fredlib.losses.joined.moments import ChannelMoments
 from fredlib.networks import Network
 from fredlib.networks.training import Fetch, Update, draw_update, train_step
 from fredlib.networks.updates import SGD, Adam, State, restarted
@@ -277,10 +278,7 @@ def look_with_moments(network: Network, weights: Tensor, x: Tensor) -> tuple[Ten
     moments = []
 
     def measure(z: Tensor) -> None:
-        z = z.float()
-        axes = [0, *range(2, z.dim())]
-        mean = z.mean(axes)
-        variance = (z.square().mean(axes) - mean.square()).clamp(min=0)
+        mean, variance = ChannelMoments.apply(z)
         moments.append((mean, variance + 1e-5))
 
     with network.watching(nn.modules.conv._ConvNd, measure):
