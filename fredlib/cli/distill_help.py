@@ -26,6 +26,7 @@ COMMON_FLAGS = {
     "--steps N": "updates ({steps})",
     "--minutes N": "or as many updates as fill this time",
     "--size N": "resize images to this side",
+    "--backbone NAME": "make the set for this pretrained timm model",
     "--label-column NAME": "a table's labels (the last column)",
     "--regression": "those labels are quantities, not classes",
     "--loss NAME": "what is matched ({loss})",

@@ -17,6 +17,7 @@ from torch import Tensor
 from fredlib.data import sixteen_bits
 from fredlib.data.mapped import concatenate
 from fredlib.data.normalisation import source_scale
+from fredlib.data.resizing import DEFAULT_SIZE, PHOTO_SIZE
 from fredlib.runtime import progress
 from fredlib.runtime.errors import FredlibError, reading
 
@@ -28,7 +29,6 @@ SUFFIXES = (
 # Pillow goes by content, and would hand PostScript to another program whatever its file is called.
 FORMATS = ("JPEG", "PNG", "AVIF", "BMP", "GIF", "HEIF", "PPM", "TIFF", "WEBP")
 LARGEST_KEPT_SIDE = 128
-DEFAULT_SIZE = 32
 #: What turns a picture upright, for each EXIF orientation.
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -81,14 +81,16 @@ def stack_pictures(
                 return _stack(pictures, (width, height), name, legacy, resize=False)
             except _SizesDiffer:
                 pass
+    side = PHOTO_SIZE.get()
+    hint = " For a pretrained model, name it with --backbone." if side == DEFAULT_SIZE else ""
     logger.warning(
         "The images of %s are large or differ in size, so each one's central square is taken at "
-        "size=%d; --size sets another. For a pretrained model, name it with --backbone, and give "
-        "a size that it can use, such as --size 112.",
+        "size=%d; --size sets another.%s",
         name,
-        DEFAULT_SIZE,
+        side,
+        hint,
     )
-    return stack_pictures(pictures, DEFAULT_SIZE, name, legacy)
+    return stack_pictures(pictures, side, name, legacy)
 
 
 def _stack(

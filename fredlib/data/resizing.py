@@ -1,5 +1,7 @@
 """Brings the images of a set to one size."""
 
+from contextvars import ContextVar
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -7,6 +9,10 @@ from torch import Tensor
 from fredlib.data.dataset import Dataset, Split
 from fredlib.data.mapped import concatenate
 from fredlib.runtime.errors import FredlibError
+
+DEFAULT_SIZE = 32
+#: The side at which pictures are read if they are large or unequal, and no `size` is given.
+PHOTO_SIZE = ContextVar("PHOTO_SIZE", default=DEFAULT_SIZE)
 
 
 def resized(data: Dataset, size: int | None) -> Dataset:

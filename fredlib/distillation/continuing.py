@@ -98,7 +98,7 @@ def _network(earlier: Distilled, asked: Json) -> Json:
 def _replaced_budget(inherited: Json, given: Json) -> list[str]:
     """Another budget holds another count of examples, and so does another rate."""
     changed = {name for name, value in given.items() if inherited.get(name) != value}
-    if changed & {"ipc", "bytes", "points"}:
+    if changed & {"ipc", "bytes", "class_bytes", "points"}:
         return ["ipc", "bytes", "points", "images"]
     return ["images"] if "rate" in changed else []
 

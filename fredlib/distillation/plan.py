@@ -4,7 +4,7 @@ import csv
 import dataclasses
 from dataclasses import dataclass
 
-from fredlib.distillation.presets import PresetChoice, chosen_preset, expand_preset
+from fredlib.distillation.presets import PresetChoice, expand_preset
 from fredlib.losses import LOSSES
 from fredlib.losses.base import LossSettings
 from fredlib.networks import Architecture
@@ -21,6 +21,7 @@ TABLE_AS_PIXELS = {"parameterization": "pixels", "network": "two-layer", "loss":
 #: Options that choose their own method.
 IMPLIES = {
     "bytes": {"parameterization": "packed"},
+    "class_bytes": {"parameterization": "packed"},
     "backbone": {"loss": "probe"},
     **{
         name: {"parameterization": "frequency"}
@@ -52,8 +53,8 @@ class RunSettings(Settings):
     zca: bool = setting(False, "whiten the data; the matrix is stored in the file")
     size: int | None = setting(
         None,
-        "resize images to this side (default: 32 for large or unequal photos; 128 for the "
-        "ImageNet and LSUN sets)",
+        "resize images to this side (default: 32 for large or unequal photos, or 112 with a "
+        "backbone; 128 for the ImageNet and LSUN sets)",
         at_least=1,
     )
     classes: str | list | tuple | range | None = setting(
@@ -160,14 +161,6 @@ def check_options(options: Json) -> None:
         for part, methods in (("parameterization", PARAMETERIZATIONS), ("loss", LOSSES)):
             if value is not None and options.get(part) and methods.keys() >= set(takers):
                 _refuse_strays({name: value}, run)
-
-
-def source_size(options: Json, data: object) -> int | None:
-    """The `size` at which to load the data, which is all that loading needs of the plan."""
-    preset = chosen_preset(options, data)
-    if options.get("size") is None and preset is not None:
-        return preset.size
-    return RunSettings.from_options({"size": options.get("size")}).size
 
 
 def _table_defaults(options: Json) -> Json:

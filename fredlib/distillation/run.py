@@ -8,11 +8,12 @@ from typing import Any
 
 import torch
 
-from fredlib.data import Dataset, load_dataset
+from fredlib.data import Dataset
 from fredlib.distillation import continuing, hiding
 from fredlib.distillation.loop import Loop
 from fredlib.distillation.packaging import package
-from fredlib.distillation.plan import Plan, check_options, source_size
+from fredlib.distillation.plan import Plan, check_options
+from fredlib.distillation.reading import read_source
 from fredlib.distillation.start import pose_problem, start_loop
 from fredlib.distilled import Distilled, as_distilled
 from fredlib.distilled.merging import training_marks
@@ -87,8 +88,7 @@ def distill(
     if until is not None and (not isinstance(until, int) or until < 0):
         raise FredlibError(f"until must be a whole number of steps, not {until!r}")
 
-    size = source_size(options, data)
-    source = load_dataset(data, size=size, **labels)
+    source, options = read_source(data, options, **labels)
     if earlier is not None:
         source = source.in_units_of(earlier.schema)
     plan = Plan.resolve(options, data, table=len(source.shape) == 1)

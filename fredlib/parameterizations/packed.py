@@ -42,6 +42,9 @@ class PackedSettings(StorageSettings):
     bytes: int | str | None = setting(
         None, "the largest size of the whole file, such as 30k; it replaces ipc", at_least=1
     )
+    class_bytes: int | None = setting(
+        None, "in place of bytes: so many for each class, the header included", at_least=1
+    )
     images: int | None = setting(None, "examples per class (default: by rate)", at_least=1)
     rate: float = setting(2.0, "bits per value of an example, on average", above=0)
     clip: bool = setting(True, "keep the examples within the range of the real values")
@@ -59,7 +62,9 @@ class PackedSettings(StorageSettings):
         super().__post_init__()
 
     def size(self, layout: Layout) -> int:
-        """`bytes`, or else four for each number of the budget."""
+        """`bytes` or `class_bytes`, or else four for each number of the budget."""
+        if self.class_bytes:
+            return self.class_bytes * layout.classes
         return int(self.bytes or 4 * layout.budget(self.ipc))
 
 
@@ -94,9 +99,13 @@ class Packed(Parameterization[PackedSettings]):
 
     @classmethod
     def start(cls, settings: PackedSettings, problem: Problem) -> Self:
+        layout = problem.layout
+        if settings.class_bytes:
+            if settings.bytes:
+                raise FredlibError("give bytes or class_bytes, not both")
+            settings = dataclasses.replace(settings, bytes=settings.size(layout), class_bytes=None)
         if settings.bytes and settings.ipc != 1:
             raise FredlibError("give bytes or ipc, not both")
-        layout = problem.layout
         images = images_per_class(settings, layout, len(problem.train))
         clips = settings.clip and problem.normalisation.whitening is None
         bounds = {"bounds": problem.value_range()} if clips else {}

@@ -10,7 +10,7 @@ import fredlib
 from fredlib.cli import distill_help, flags, outputs
 from fredlib.cli.sharing import shared
 from fredlib.distillation.plan import option_owners
-from fredlib.distillation.presets import expand_preset
+from fredlib.distillation.reading import read_source
 from fredlib.runtime import processes
 from fredlib.runtime.errors import FredlibError
 from fredlib.runtime.hardware import Hardware
@@ -45,10 +45,9 @@ def distill(source: str, out: Path, overwrite: bool, report: str | None, **optio
     data: Any = source
     # Both steps need the data, so they are read once, unless an earlier file says how.
     if report and not options["start_from"]:
-        size = expand_preset(options, source).get("size")
         label_column, regression = options.pop("label_column"), bool(options["regression"])
-        data = fredlib.load_dataset(
-            source, size=size, label_column=label_column, regression=regression
+        data, options = read_source(
+            source, options, label_column=label_column, regression=regression
         )
     try:
         small = fredlib.distill(data, **options)

@@ -4,7 +4,7 @@ from fredbook.experiments.records import Experiment
 from fredbook.experiments.uses.bench import BenchTrial
 from fredbook.experiments.uses.codec import CodecInModels, CodecTrial
 from fredbook.experiments.uses.own_models import InModels, OnAllData
-from fredbook.experiments.uses.probes import Probes
+from fredbook.experiments.uses.probes import InPretrained, Probes
 from fredbook.experiments.uses.replay import Replay
 from fredbook.experiments.uses.report import Report, SizesOfTest, recorded_report
 
@@ -13,6 +13,7 @@ __all__ = [
     "CodecInModels",
     "CodecTrial",
     "InModels",
+    "InPretrained",
     "OnAllData",
     "Probes",
     "Replay",
@@ -26,6 +27,7 @@ USE_KINDS: list[type[Experiment]] = [
     CodecInModels,
     CodecTrial,
     InModels,
+    InPretrained,
     OnAllData,
     Probes,
     Replay,
