@@ -10,9 +10,7 @@ from fredlib.losses.joined import terms
 from fredlib.losses.joined.choices import everyday_network, kernel_network, narrowed, with_storage
 from fredlib.losses.joined.kernels import Blend
 from fredlib.losses.joined.loss import JoinedLoss, Turn
-from fredlib.losses.joined.settings import (
-    EverydaySettings,
-)
+from fredlib.losses.joined.settings import EverydaySettings, GPSettings
 from fredlib.networks import Architecture
 from fredlib.problem import Layout
 from fredlib.runtime.settings import Json
@@ -24,6 +22,10 @@ SYNTHETIC_BATCH = 50
 #: Batches and the teachers' training shrink for examples with more positions than this.
 USUAL_POSITIONS = 32 * 32
 SMALLEST_BATCH = 4
+#: Classes are unequal if the largest is at least so many times the smallest.
+UNEQUAL = 1.5
+#: No class counts for less than the largest over this, so that a rare one is not given up.
+MOST_FAVOUR = 3
 #: About what a laptop takes at the usual size.
 STEPS_PER_MINUTE = 150
 
@@ -31,9 +33,8 @@ STEPS_PER_MINUTE = 150
 class Everyday(JoinedLoss[EverydaySettings]):
     """Each class's means and deviations, through blends of several kinds of network.
 
-    It fits no layer, so the classes are independent, and a step takes a sample of a few. Its cost
-    therefore hardly grows with the set, which holds many coarse examples. A packed set starts from
-    blends, and ends without near-copies.
+    A step takes a sample of a few classes, so its cost hardly grows with the set, which holds many
+    coarse examples. A packed set starts from blends, and ends without near-copies.
     """
 
     Settings = EverydaySettings
@@ -49,6 +50,7 @@ class Everyday(JoinedLoss[EverydaySettings]):
             (settings.spreads, terms.spreads),
             (settings.statistics, terms.statistics),
             (settings.confidence, terms.confidence),
+            self._shares(),
         ]
         names = list(dict.fromkeys(self.ROUND))
         turns = {}
@@ -64,6 +66,18 @@ class Everyday(JoinedLoss[EverydaySettings]):
             )
             turns[name] = Turn(blend, weighted)
         return [turns[name] for name in self.ROUND]
+
+    def _shares(self) -> tuple[float, terms.Term]:
+        """A set has equally many of each class, so it cannot say which are common by its counts.
+
+        A last layer's fit that counts each class by its size moves the boundaries instead.
+        """
+        sizes = torch.tensor([len(rows) for rows in self.problem.members], dtype=torch.float32)
+        weight = self.settings.shares
+        if weight is None:
+            weight = float(sizes.max() >= UNEQUAL * sizes.min())
+        counted = sizes.clamp(min=sizes.max() / MOST_FAVOUR).to(self.problem.device)
+        return weight, terms.Fit(GPSettings.fit_steps, None, half=False, class_weights=counted)
 
     def classes_per_step(self) -> int:
         return CLASSES_PER_STEP

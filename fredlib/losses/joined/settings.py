@@ -62,7 +62,7 @@ class CompactSettings(GPSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class EverydaySettings(JoinedSettings):
-    """The teachers' training, and the weights of the four terms."""
+    """The teachers' training, and the weights of the terms."""
 
     real_batch: int | None = setting(
         None, "real examples per class and step (default: 30, fewer above 32 pixels)", at_least=1
@@ -75,3 +75,8 @@ class EverydaySettings(JoinedSettings):
     spreads: float = setting(24.0, "weight of each feature's deviation in a class", at_least=0)
     statistics: float = setting(20.0, "weight of each layer's mean and variance", at_least=0)
     confidence: float = setting(0.5, "weight of the blend's cross-entropy on the set", at_least=0)
+    shares: float | None = setting(
+        None,
+        "weight of a fit that favours large classes (default: 1 if classes are unequal, else 0)",
+        at_least=0,
+    )

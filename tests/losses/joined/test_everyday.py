@@ -68,6 +68,20 @@ def test_a_rare_class_pulls_as_hard_as_a_common_one(toy, posed):
     assert draws.synthetic.classes.bincount().unique().numel() == 1
 
 
+@pytest.mark.parametrize(("sizes", "weight"), [((20, 15), 0), ((30, 20), 1), ((400, 20), 1)])
+def test_only_unequal_classes_add_the_fit(toy, sizes, weight):
+    def losses(**options):
+        return fredlib.distill(toy(sizes=sizes), steps=2, **SMALL, **options).losses
+
+    assert losses() == losses(shares=weight) != losses(shares=1 - weight)
+
+
+def test_the_fit_favours_a_large_class_threefold_at_most(toy, posed):
+    plan, problem = posed(toy(sizes=(300, 150, 5)), **SMALL)
+    _, fit = Everyday(plan.loss, problem, 1).turns[0].terms[-1]
+    assert fit.class_weights.tolist() == [300, 150, 100]
+
+
 def test_a_rare_class_keeps_its_accuracy():
     digits = fredlib.load_dataset("digits")
     (train, test), common, rare = (digits.train, digits.test), 3, 8
