@@ -8,6 +8,7 @@ import bisect
 import functools
 import io
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -29,17 +30,16 @@ class DoesNotFit(FredlibError):
     """The images take too many bytes even at the codec's lowest quality."""
 
 
-def can_encode(shape: tuple[int, ...]) -> bool:
+def can_encode(shape: Sequence[int]) -> bool:
     """Whether examples of this shape are grey or colour pictures."""
     return len(shape) == 3 and shape[0] in (1, 3)
 
 
-def counts_to_try(data: Dataset, file_bytes: int) -> list[int]:
+def counts_to_try(shape: Sequence[int], class_sizes: Sequence[int], file_bytes: int) -> list[int]:
     """Counts per class among which the codec's best lies, in rising order."""
-    pixels_per_count = len(data.classes) * math.prod(data.shape[1:])
-    largest_class = int(data.train.y.bincount().max())
+    pixels_per_count = len(class_sizes) * math.prod(shape[1:])
     counts = (round(8 * file_bytes / rate / pixels_per_count) for rate in BITS_PER_PIXEL)
-    return sorted({min(max(count, 1), largest_class) for count in counts})
+    return sorted({min(max(count, 1), max(class_sizes)) for count in counts})
 
 
 def codec_set(

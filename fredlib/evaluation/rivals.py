@@ -54,7 +54,7 @@ def _of_equal_bytes(file_bytes: int, data: Dataset, judge: Judge) -> Rival:
 def best_codec_count(data: Dataset, file_bytes: int, judge: Judge) -> int | None:
     """The count per class that scores best on validation data, or `None` if no count fits."""
     tuning = data.for_tuning()
-    counts = codec.counts_to_try(data, file_bytes)
+    counts = codec.counts_to_try(data.shape, sizes_of(data)["class_sizes"], file_bytes)
     scores = {}
     with suppress(codec.DoesNotFit):  # the counts rise, so no later one would fit either
         for count in counts:

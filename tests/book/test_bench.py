@@ -55,6 +55,7 @@ def test_every_figure_is_one_that_distill_and_evaluate_give(capsys, monkeypatch)
     }
 
     monkeypatch.setattr("fredbook.experiments.recorder.Records._compute", None)  # nothing may run
+    monkeypatch.setattr("fredbook.bench.design.load_source", None)  # or be read
     assert str(bench("digits", ["dm", "kip"], parameterizations="pixels", ipc=2, **SMALL)) == str(
         found
     )

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 from fredbook.experiments import Distillation, Experiment, FullData, Records, Trial, distilled_set
 from fredbook.experiments.sources import load_source
-from fredbook.experiments.uses.bench import BenchTrial
-from fredlib import Dataset, FredlibError
+from fredbook.experiments.uses.bench import BenchTrial, Outline
 from fredlib.evaluation import Protocol, codec
 from fredlib.evaluation.comparison import FULL_DATA_BATCH, full_data_updates
-from fredlib.evaluation.rivals import affordable_per_class, sizes_of
+from fredlib.evaluation.rivals import affordable_per_class
 from fredlib.runtime.settings import Json
 
 #: The passes over the full data, by the name of the protocol.
@@ -62,11 +61,13 @@ class Design:
     def __init__(self, methods: list[Method], protocol: Json, records: Records) -> None:
         self.methods, self.records = methods, records
         first = methods[0].runs[0]
-        data = load_source(*first.source)
-        self.data: Dataset = data.for_tuning() if first.tuning else data
-        if len(self.data.test) == 0:
-            raise FredlibError(f"{self.data.name} has no examples to test on")
-        self.data.require_training_split()
+        self._outline = Outline(first)
+        if recorded := records.find(self._outline):
+            self.data: Json = recorded.results
+        else:
+            data = load_source(*first.source)
+            self.data = Outline.of(data.for_tuning() if first.tuning else data)
+        self.class_sizes: list[int] = self.data["class_sizes"]
         # A set's file may name a network of its own, which would make the comparison unfair.
         self.network = first.coreset("random", ipc=1).plan.architecture.as_json()
         self.protocol = self.network | protocol
@@ -74,7 +75,7 @@ class Design:
 
     def experiments(self) -> list[Experiment]:
         """All that can be named so far. A method's rivals wait for the size of its sets."""
-        listed: list[Experiment] = [self.full_data()]
+        listed: list[Experiment] = [self._outline, self.full_data()]
         for method in self.methods:
             for by_seed in self.trials(method).values():
                 listed += by_seed
@@ -108,7 +109,7 @@ class Design:
         if soft:
             hard: Json = self.protocol | {"labels": "hard"}
             trials[HARD] = [BenchTrial(run, **hard) for run in method.runs]
-        per_class = math.ceil(max(each["examples"] for each in made) / len(self.data.classes))
+        per_class = math.ceil(max(each["examples"] for each in made) / len(self.class_sizes))
         trials[EQUAL_COUNT] = [
             BenchTrial(run.coreset("random", ipc=per_class), **self.protocol | soft)
             for run in method.runs
@@ -129,17 +130,17 @@ class Design:
         return recipe
 
     def _of_equal_bytes(self, run: Distillation, file_bytes: int) -> Trial:
-        if not codec.can_encode(self.data.shape):
-            per_class = affordable_per_class(file_bytes, sizes_of(self.data))
+        if not codec.can_encode(self.data["shape"]):
+            per_class = affordable_per_class(file_bytes, self.data)
             return BenchTrial(run.coreset("random", ipc=per_class), **self.protocol)
         # The codec's images replace this subset, whose size serves only the estimate of the cost.
-        counts = codec.counts_to_try(self.data, file_bytes)
+        counts = codec.counts_to_try(self.data["shape"], self.class_sizes, file_bytes)
         carrier = run.coreset("random", ipc=counts[len(counts) // 2])
         return BenchTrial(carrier, codec_bytes=file_bytes, **self.protocol)
 
     def _on_all_data(self, passes: int) -> Json:
         """On the full data, an "epoch" of the protocol is one update."""
-        updates = full_data_updates(passes, len(self.data.train), Protocol.resolve(self.protocol))
+        updates = full_data_updates(passes, sum(self.class_sizes), Protocol.resolve(self.protocol))
         return self.network | {"epochs": updates, "batch": FULL_DATA_BATCH, "networks": 1}
 
 

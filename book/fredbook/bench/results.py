@@ -15,7 +15,7 @@ from fredbook.bench.design import EQUAL_BYTES, EQUAL_COUNT, HARD, OWN, START, De
 from fredbook.experiments import Record, Trial
 from fredlib.evaluation import Protocol
 from fredlib.evaluation.leads import CONFIDENCE, Lead, Outcome, lead, outcome_in
-from fredlib.evaluation.rivals import sizes_of, subset_size
+from fredlib.evaluation.rivals import subset_size
 from fredlib.evaluation.scores import Evaluation, standard_error
 from fredlib.runtime.files import PathLike
 
@@ -183,7 +183,7 @@ def _rival_row(design: Design, method: Method, role: str, trials: list[Trial]) -
         found = [design.records(trial) for trial in trials]
         name = f"AVIF in {first.arguments()['codec_bytes']:,} bytes"
         return Row(name, role, scores, _mean_of(found, "examples"), _mean_of(found, "bytes"))
-    per_class, sizes = first.distillation.plan.storage.ipc, sizes_of(design.data)
+    per_class, sizes = first.distillation.plan.storage.ipc, design.data
     name = f"random, {per_class:,} per class"
     if "teacher" in first.arguments():
         name += f", teacher's labels as {first.protocol.labels}"
@@ -199,8 +199,8 @@ def _sharing_start(design: Design, start: Trial) -> str:
 
 
 def _full_row(design: Design, trial: Trial) -> Row:
-    examples = len(design.data.train)
-    size = examples * sizes_of(design.data)["example_bytes"]
+    examples = sum(design.class_sizes)
+    size = examples * design.data["example_bytes"]
     return Row("full data", "full data", _over_seeds(design, [trial]), examples, size)
 
 
@@ -222,7 +222,7 @@ def _differences(lined_up: list[_LineUp], design: Design) -> list[Difference]:
     """Each pair of methods that share a budget, and then each method against its rivals."""
     pairs = [(a.own, b.own) for a, b in itertools.combinations(lined_up, 2) if a.budget == b.budget]
     pairs += [(each.own, rival) for each in lined_up for rival in each.rivals]
-    test_sizes = design.data.test.y.bincount().tolist()
+    test_sizes = design.data["test_sizes"]
     differences = {}
     for first, second in pairs:
         contest = first.scores, second.scores, test_sizes, "accuracy"
@@ -239,7 +239,7 @@ def _method_text(design: Design) -> str:
     elif "minutes" in run.options:
         length = f"{run.options['minutes']:g} minutes"
     return (
-        f"{design.data.name}, {length}. Accuracy (%) on the "
+        f"{design.data['name']}, {length}. Accuracy (%) on the "
         f"{'validation' if run.tuning else 'test'} split, with its 95% interval over the seeds "
         f"({len(design.methods[0].runs)}). Each set trains {protocol.network} for "
         f"{protocol.epochs:,} epochs (networks: {protocol.networks}). HLR is the gap to the full "

@@ -33,6 +33,7 @@ def bench(
     slurm: Json | None = None,
     publish: bool = False,
     dry_run: bool = False,
+    records: Records | None = None,
     **options: Any,
 ) -> Bench | None:
     """Distil `data` by every combination of the methods, and score all sets alike.
@@ -54,6 +55,7 @@ def bench(
         slurm: Submit the jobs, with these options of sbatch.
         publish: Write the records into the book's results.
         dry_run: Only print the cost, and return `None`.
+        records: Where to find and keep the runs, in place of `device` and `publish`.
         **options: For every method, `steps` or `minutes` and any other option of `distill`. With
             `tuning=True` the sets are scored on validation data.
     """
@@ -72,7 +74,7 @@ def bench(
     budgets += [{"bytes": _number(each)} for each in _listed(bytes)]
     axes = _listed(losses) or [None], _listed(parameterizations) or [None], budgets or [{}]
     methods = methods_of(str(data), *axes, seeds, options)
-    records = Records(device=device, mode="publish" if publish else "local")
+    records = records or Records(device=device, mode="publish" if publish else "local")
     scoring = {"protocol": protocol, "networks": networks, "epochs": epochs}
     design = Design(methods, {k: v for k, v in scoring.items() if v is not None}, records)
 

@@ -1,7 +1,7 @@
 """The experiments on what people do with a set: their own models, probes and replay."""
 
 from fredbook.experiments.records import Experiment
-from fredbook.experiments.uses.bench import BenchTrial
+from fredbook.experiments.uses.bench import BenchTrial, Outline
 from fredbook.experiments.uses.codec import CodecInModels, CodecTrial
 from fredbook.experiments.uses.own_models import InModels, OnAllData
 from fredbook.experiments.uses.probes import InPretrained, Probes
@@ -15,6 +15,7 @@ __all__ = [
     "InModels",
     "InPretrained",
     "OnAllData",
+    "Outline",
     "Probes",
     "Replay",
     "Report",
@@ -29,6 +30,7 @@ USE_KINDS: list[type[Experiment]] = [
     InModels,
     InPretrained,
     OnAllData,
+    Outline,
     Probes,
     Replay,
     Report,

@@ -4,18 +4,36 @@ import dataclasses
 from typing import Any
 
 from fredbook.experiments.records import Workspace
-from fredbook.experiments.trials import Distillation, Trial
-from fredlib import Dataset, Distilled, evaluate
+from fredbook.experiments.trials import Distillation, Sizes, Trial
+from fredlib import Dataset, Distilled, FredlibError, evaluate
 from fredlib.evaluation import Protocol
 from fredlib.evaluation.codec import codec_set
 from fredlib.evaluation.comparison import everyday, everyday_updates
 from fredlib.evaluation.networks import outputs_of
-from fredlib.evaluation.rivals import best_codec_count
+from fredlib.evaluation.rivals import best_codec_count, sizes_of
 from fredlib.evaluation.scores import Score
 from fredlib.evaluation.training import trained_on_split
 from fredlib.gp.fit import Fit
 from fredlib.runtime.hardware import Hardware
 from fredlib.runtime.settings import Json
+
+
+class Outline(Sizes):
+    """All that a comparison must know of its data, so that a recorded one can be read without."""
+
+    kind = "outline"
+
+    def run(self, workspace: Workspace) -> Json:
+        return self.of(self.distillation.dataset(workspace))
+
+    @staticmethod
+    def of(data: Dataset) -> Json:
+        """The data's `name`, `shape` and `test_sizes`, and `sizes_of` its training split."""
+        if len(data.test) == 0:
+            raise FredlibError(f"{data.name} has no examples to test on")
+        data.require_training_split()
+        test_sizes = data.test.y.bincount().tolist()
+        return sizes_of(data) | {"name": data.name, "shape": data.shape, "test_sizes": test_sizes}
 
 
 class BenchTrial(Trial):
