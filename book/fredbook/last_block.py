@@ -50,7 +50,7 @@ class LastBlock:
         with seeded(derive_seed(seed, "head")):
             head = nn.Linear(self.features, len(small.classes))
         model = nn.Sequential(block, nn.AdaptiveAvgPool2d(1), nn.Flatten(), head)
-        model.to(device, memory_format=torch.channels_last)
+        model.to(device).to(memory_format=torch.channels_last)
         groups = [
             {"params": block.parameters(), "lr": BLOCK_LR},
             {"params": head.parameters(), "lr": HEAD_LR},
