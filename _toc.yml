@@ -40,6 +40,7 @@ parts:
     chapters:
       - file: notebooks/scoreboard
       - file: notebooks/cells
+      - file: notebooks/ranking
       - file: book/errata
       - file: book/methods
   - caption: User guide

@@ -73,6 +73,13 @@ def test_soft_labels_meet_soft_labels_and_recover_on_hard_ones():
     assert all(each.outcome != "a win" for each in found.differences)  # one seed decides nothing
 
 
+def test_rivals_that_are_augmented_differently_get_rows_of_their_own(monkeypatch):
+    monkeypatch.setattr("fredbook.bench.design.BYTES_RATIO", 3)  # so that both have one size
+    found = bench("digits", "dm,elbo", parameterizations="pixels", **SMALL | {"seeds": 1})
+    shared, own = sorted(row.name for row in found.rows if row.role == "equal bytes")
+    assert own == f"{shared}, augment=none"
+
+
 def test_the_command_writes_its_files_and_outlives_a_failing_method(tmp_path, capsys):
     command = "bench breast-cancer --losses dm --parameterizations pixels --steps 2 --seeds 2"
     command = [*command.split(), "--protocol=quick", "--networks=1", f"--out={tmp_path}/v1.2"]

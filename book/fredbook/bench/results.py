@@ -182,13 +182,22 @@ def _rival_row(design: Design, method: Method, role: str, trials: list[Trial]) -
     if "codec_bytes" in first.arguments():
         found = [design.records(trial) for trial in trials]
         name = f"AVIF in {first.arguments()['codec_bytes']:,} bytes"
+        name += _own_augmentation(method)
         return Row(name, role, scores, _mean_of(found, "examples"), _mean_of(found, "bytes"))
     per_class, sizes = first.distillation.plan.storage.ipc, design.data
     name = f"random, {per_class:,} per class"
     if "teacher" in first.arguments():
         name += f", teacher's labels as {first.protocol.labels}"
+    name += _own_augmentation(method)
     examples = subset_size(per_class, sizes)
     return Row(name, role, scores, examples, examples * sizes["example_bytes"])
+
+
+def _own_augmentation(method: Method) -> str:
+    """A loss may choose how its sets are augmented. Its rivals follow, and so are not shared."""
+    run = method.runs[0]
+    augment = run.plan.run.augment
+    return f", augment={augment}" if augment and "augment" not in run.options else ""
 
 
 def _sharing_start(design: Design, start: Trial) -> str:
