@@ -278,8 +278,7 @@ def look_with_moments(network: Network, weights: Tensor, x: Tensor) -> tuple[Ten
     moments = []
 
     def measure(z: Tensor) -> None:
-        mean, variance = ChannelMoments.apply(z)
-        moments.append((mean, variance + 1e-5))
+        moments.append(ChannelMoments.apply(z))
 
     with network.watching(nn.modules.conv._ConvNd, measure):
         return network.run_features(network.frozen(weights), x), moments

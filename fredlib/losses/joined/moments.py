@@ -13,18 +13,20 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+#: Added to each variance, so that a constant channel has a logarithm.
+FLOOR = 1e-5
+
 
 class ChannelMoments(torch.autograd.Function):
-    """(N, C, *sides) -> the mean (C,) and the biased variance (C,), in at least 32 bits."""
+    """(N, C, *sides) -> the mean (C,) and the biased variance plus `FLOOR`, in 32 bits or more."""
 
     @staticmethod
     def forward(ctx: Any, z: Tensor) -> tuple[Tensor, Tensor]:
-        kind = torch.promote_types(z.dtype, torch.float32)
-        # These running statistics are thrown away, but they set the type of the results.
-        running = z.new_zeros(2, z.shape[1], dtype=kind)
-        mean, variance = torch.batch_norm_update_stats(z, running[0], running[1], 0.0)
+        # BatchNorm's kernel finds both quickly, and in the type of its weights.
+        ones = z.new_ones(z.shape[1], dtype=torch.promote_types(z.dtype, torch.float32))
+        _, mean, scale = torch.native_batch_norm(z, ones, None, None, None, True, 0.0, FLOOR)
         ctx.save_for_backward(z, mean)
-        return mean, variance
+        return mean, scale.pow(-2)
 
     @staticmethod
     @once_differentiable
@@ -35,4 +37,4 @@ class ChannelMoments(torch.autograd.Function):
         offset = for_mean / count - slope * mean
         # BatchNorm with a mean of 0 and a variance of 1 is a scale and a shift of each channel.
         zeros, ones = torch.zeros_like(mean), torch.ones_like(mean)
-        return torch.nn.functional.batch_norm(z, zeros, ones, slope, offset, eps=1e-30)
+        return torch.native_batch_norm(z, slope, offset, zeros, ones, False, 0.0, 0.0)[0]
