@@ -52,9 +52,10 @@ class Problem:
         self.rows_at_once = max(1, 2**20 // math.prod(self.layout.shape))
         is_regression = train.y.is_floating_point()
         labels = torch.zeros(len(train), dtype=torch.long) if is_regression else train.y
-        class_sizes = labels.bincount(minlength=classes).tolist()
+        #: How many training examples each class has.
+        self.class_sizes: list[int] = labels.bincount(minlength=classes).tolist()
         #: The rows of each class. A regression is one class.
-        self.members = list(labels.argsort(stable=True).split(class_sizes))
+        self.members = list(labels.argsort(stable=True).split(self.class_sizes))
         #: Whether the examples live on the device, where a CUDA graph can fetch them.
         self.is_on_device = _fits_device(train.x, self.device)
         self._x = train.x.to(self.device) if self.is_on_device else train.x

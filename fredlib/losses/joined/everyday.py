@@ -72,7 +72,7 @@ class Everyday(JoinedLoss[EverydaySettings]):
 
         A last layer's fit that counts each class by its size moves the boundaries instead.
         """
-        sizes = torch.tensor([len(rows) for rows in self.problem.members], dtype=torch.float32)
+        sizes = torch.tensor(self.problem.class_sizes, dtype=torch.float32)
         weight = self.settings.shares
         if weight is None:
             weight = float(sizes.max() >= UNEQUAL * sizes.min())

@@ -99,7 +99,7 @@ class Portable(_Fitted[PortableSettings]):
     def make_turns(self) -> list[Turn]:
         problem, settings = self.problem, self.settings
         lifetime = min(settings.lifetime, 1 + LEARNER_PASSES * len(problem.train) // POOL_BATCH)
-        class_sizes = torch.tensor([len(rows) for rows in problem.members], device=problem.device)
+        class_sizes = torch.tensor(problem.class_sizes, device=problem.device)
         network = kernel_network(self)
         fit = dataclasses.replace(self.fit(network), class_weights=class_sizes)
         pool_turn = Turn(Pool(problem, network, settings.pool, lifetime), [(1, fit)])
