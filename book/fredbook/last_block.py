@@ -1,4 +1,4 @@
-"""How many people train on photos: a pretrained ResNet, of which only the last block learns."""
+"""A common way to train on photos: a pretrained ResNet, of which only the last block learns."""
 
 import copy
 import math
