@@ -15,11 +15,14 @@ In the code, classes run down the rows, (classes, m), where a softmax over a few
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 FIT_RATE = 6.0
 MOMENTUM = 0.9
+#: In bfloat16, K is the quicker way up to this many examples per feature. Otherwise it is one.
+MOST_FOR_HALF_KERNEL = 0.25
 
 
 def softmax_weights(kernel: Tensor, labels: Tensor, steps: int) -> Tensor:
@@ -34,16 +37,19 @@ def softmax_weights(kernel: Tensor, labels: Tensor, steps: int) -> Tensor:
 def softmax_logits(own: Tensor, theirs: Tensor, labels: Tensor, steps: int, half: bool) -> Tensor:
     """K_rs a, for features of the set (m, F) and of real examples (N, F).
 
-    If the examples outnumber twice the features, K is never formed, and with `half` the walk
-    back and |K| multiply in bfloat16.
+    A large set is fitted from its features and not from K, and with `half` that fit multiplies
+    in bfloat16.
     """
-    if len(own) <= 2 * own.shape[1]:
+    count, features = own.shape
+    if count <= features * (MOST_FOR_HALF_KERNEL if half else 1):
         weights = softmax_weights(own @ own.T, labels, steps)
     else:
         rough = own.detach().bfloat16() if half else own.detach()
-        rate = _rate(rough.T @ rough, own.square().sum(0).mean())  # the same trace and norm as K's
+        # Ψᵀ Ψ has the trace and the norm of K, so the smaller of the two serves.
+        gram = rough.T @ rough if count > features else rough @ rough.T
+        rate = _rate(gram, own.square().sum() / len(gram))
         weights = rate * _Fit.apply(rate.sqrt() * own, labels, steps, rough.dtype)
-    return theirs @ (own.T @ weights)
+    return F.linear(theirs, weights.T @ own)
 
 
 def _rate(gram: Tensor, size: Tensor) -> Tensor:
@@ -52,26 +58,27 @@ def _rate(gram: Tensor, size: Tensor) -> Tensor:
 
 
 class _Fit(torch.autograd.Function):
-    """The last w. `matrix` is S, or given a `factor_type` for the walk back, Ψ."""
+    """The last w. `matrix` is S, or given a `factor_type` to multiply in, Ψ."""
 
     @staticmethod
     def forward(
         ctx: Any, matrix: Tensor, labels: Tensor, steps: int, factor_type: torch.dtype | None
     ) -> Tensor:
         ctx.factored = factor_type is not None
-        if ctx.factored and matrix.is_cpu:
-            matrix = matrix.T.contiguous().T  # a CPU multiplies fastest with Ψ stored by columns
         ctx.matrix = matrix.to(factor_type or matrix.dtype)
+        # A CPU multiplies fastest along the stored rows of both factors, so Ψᵀ gets a copy.
+        ctx.columns = ctx.matrix.T.contiguous().T if ctx.factored else ctx.matrix
         ctx.visited = []
 
         targets = (labels.T.to(matrix.dtype) + 1 / labels.shape[1]).contiguous()
         w = torch.zeros_like(targets)
         velocity = torch.zeros_like(targets)
         for _ in range(steps):
-            w_matrix = _times(w, matrix, ctx.factored)
-            logits = w_matrix @ matrix.T if ctx.factored else w_matrix
-            chances = logits.softmax(0)
-            ctx.visited.append((chances, w.to(ctx.matrix), w_matrix.to(ctx.matrix)))
+            rounded = w.to(ctx.matrix)
+            w_matrix = rounded @ ctx.columns
+            logits = w_matrix @ ctx.matrix.T if ctx.factored else w_matrix
+            chances = logits.softmax(0, dtype=w.dtype)
+            ctx.visited.append((chances, rounded, w_matrix))
             velocity = (targets - chances).add_(velocity, alpha=MOMENTUM)
             w = w + velocity
         return w.T
@@ -85,7 +92,7 @@ class _Fit(torch.autograd.Function):
         for chances, w, w_matrix in reversed(ctx.visited):
             mu = for_w.add(mu, alpha=MOMENTUM)
             delta = torch.ops.aten._softmax_backward_data(mu, chances, 0, mu.dtype).to(ctx.matrix)
-            delta_matrix = _times(delta, ctx.matrix, ctx.factored)
+            delta_matrix = delta @ ctx.columns
             if ctx.factored:
                 for_w -= delta_matrix @ ctx.matrix.T
                 left += [delta, w]
@@ -94,12 +101,5 @@ class _Fit(torch.autograd.Function):
                 for_w -= delta_matrix
                 left.append(delta)
                 right.append(w)
-        for_matrix = -(torch.cat(left).T @ torch.cat(right))
+        for_matrix = torch.cat(left).T @ -torch.cat(right)
         return for_matrix.to(cotangent.dtype), None, None, None
-
-
-def _times(rows: Tensor, matrix: Tensor, factored: bool) -> Tensor:
-    """`rows @ matrix`, in the order that suits how the matrix is stored."""
-    if factored and rows.is_cpu:
-        return (matrix.T @ rows.T).T.contiguous()
-    return rows @ matrix
