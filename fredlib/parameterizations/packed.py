@@ -29,10 +29,10 @@ LEVEL_BYTES = 0.5
 #: The real examples whose spectra give the units in which coefficients learn.
 SAMPLED_EXAMPLES = 512
 BISECTIONS = 14
-#: With `init="blends"`, these limit the count of examples that `rate` gives.
-FEWEST_BYTES_PER_BLEND = 40
-FEWEST_ROWS_PER_BLEND = 3
-MOST_BLENDED_VALUES = 10**7
+#: In a `capped` set, these limit the count of examples that `rate` gives.
+FEWEST_BYTES_PER_EXAMPLE = 40
+FEWEST_ROWS_PER_EXAMPLE = 3
+MOST_VALUES = 10**7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +47,11 @@ class PackedSettings(StorageSettings):
     )
     images: int | None = setting(None, "examples per class (default: by rate)", at_least=1)
     rate: float = setting(2.0, "bits per value of an example, on average", above=0)
+    capped: bool | None = setting(
+        None,
+        "have fewer examples than rate gives if the file or the data are small, or the set "
+        "is large (default: from blends)",
+    )
     clip: bool = setting(True, "keep the examples within the range of the real values")
     step_power: float = setting(
         0.7, "a coefficient's steps grow with this power of its real deviation", at_least=0
@@ -222,14 +227,15 @@ class Packed(Parameterization[PackedSettings]):
 
 
 def images_per_class(settings: PackedSettings, layout: Layout, training_rows: int) -> int:
-    """How many examples a new set has. The file, the data and a run of minutes limit blends."""
+    """How many examples a new set has. The file, the data and a step's cost may cap that."""
     images = Packed.count(settings, layout) // layout.classes
-    if settings.init != "blends" or settings.images:
+    is_capped = settings.init == "blends" if settings.capped is None else settings.capped
+    if settings.images or not is_capped:
         return images
     most_in_all = min(
-        settings.size(layout) // FEWEST_BYTES_PER_BLEND,
-        training_rows // FEWEST_ROWS_PER_BLEND,
-        MOST_BLENDED_VALUES // math.prod(layout.shape),
+        settings.size(layout) // FEWEST_BYTES_PER_EXAMPLE,
+        training_rows // FEWEST_ROWS_PER_EXAMPLE,
+        MOST_VALUES // math.prod(layout.shape),
     )
     return min(images, max(settings.ipc, most_in_all // layout.classes))
 

@@ -1,6 +1,7 @@
-"""What the presets of our loss choose alike: their storage, and their networks."""
+"""What the presets of our loss choose alike: their storage, networks and batches."""
 
 import dataclasses
+import math
 
 from fredlib.losses.joined.loss import JoinedLoss
 from fredlib.networks import Architecture, ConvNet, Network
@@ -11,6 +12,8 @@ from fredlib.runtime.settings import Json
 
 #: The default `step_power` of FreD's frequencies under this loss.
 STEP_POWER = 0.5
+#: Batches shrink for examples with more positions than this.
+USUAL_POSITIONS = 32 * 32
 
 
 def with_storage(options: Json, **for_packed: object) -> Json:
@@ -25,6 +28,19 @@ def with_storage(options: Json, **for_packed: object) -> Json:
         if options.get("optimizer", "adam") == "adam":
             defaults["step_power"] = STEP_POWER
     return defaults | options
+
+
+def with_brief_teacher(options: Json, usual: int, per_step: int, per_minute: int) -> Json:
+    """`options`, with fewer `teacher_steps` than usual if they would take most of a short run."""
+    updates = per_step * options.get("steps", 0) or math.ceil(
+        per_minute * options.get("minutes", 0)
+    )
+    return {"teacher_steps": updates} | options if 0 < updates < usual else options
+
+
+def shrinkage(layout: Layout) -> float:
+    """The factor that keeps a batch of large examples as cheap as one of usual ones."""
+    return min(1, USUAL_POSITIONS / math.prod(layout.sides))
 
 
 def narrowed(

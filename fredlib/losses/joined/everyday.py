@@ -7,7 +7,14 @@ from torch import Tensor
 
 from fredlib.losses.base import Workload
 from fredlib.losses.joined import terms
-from fredlib.losses.joined.choices import everyday_network, kernel_network, narrowed, with_storage
+from fredlib.losses.joined.choices import (
+    everyday_network,
+    kernel_network,
+    narrowed,
+    shrinkage,
+    with_brief_teacher,
+    with_storage,
+)
 from fredlib.losses.joined.kernels import Blend
 from fredlib.losses.joined.loss import JoinedLoss, Turn
 from fredlib.losses.joined.settings import EverydaySettings, GPSettings
@@ -19,8 +26,6 @@ CLASSES_PER_STEP = 10
 #: The examples of each class in a step, unless the settings say.
 REAL_BATCH = 30
 SYNTHETIC_BATCH = 50
-#: Batches and the teachers' training shrink for examples with more positions than this.
-USUAL_POSITIONS = 32 * 32
 SMALLEST_BATCH = 4
 #: Classes are unequal if the largest is at least so many times the smallest.
 UNEQUAL = 1.5
@@ -58,7 +63,7 @@ class Everyday(JoinedLoss[EverydaySettings]):
             blend = Blend(
                 problem,
                 kernel_network(self) if name is None else everyday_network(problem, name),
-                math.ceil(settings.teacher_steps * _shrinkage(problem.layout)),
+                math.ceil(settings.teacher_steps * shrinkage(problem.layout)),
                 name=f"teacher {place + 1} of {len(names)}",
                 has_moments=name is not None,
                 place=place,
@@ -99,10 +104,8 @@ class Everyday(JoinedLoss[EverydaySettings]):
 
     @classmethod
     def complete(cls, options: Json) -> Json:
-        # A short run should not spend most of its time on the teachers.
-        length = options.get("steps") or math.ceil(STEPS_PER_MINUTE * options.get("minutes", 0))
-        if 0 < length < EverydaySettings.teacher_steps:
-            options = {"teacher_steps": length} | options
+        usual = EverydaySettings.teacher_steps
+        options = with_brief_teacher(options, usual, per_step=1, per_minute=STEPS_PER_MINUTE)
         return with_storage(options, init="blends", rate=0.2, thrift=0.2)
 
     @classmethod
@@ -118,13 +121,8 @@ class Everyday(JoinedLoss[EverydaySettings]):
         return classes * (real + 2 * min(synthetic, work.examples // work.layout.classes))
 
 
-def _shrinkage(layout: Layout) -> float:
-    """The factor that keeps a step on large examples as cheap as one on usual ones."""
-    return min(1, USUAL_POSITIONS / math.prod(layout.sides))
-
-
 def _per_class(settings: EverydaySettings, layout: Layout) -> tuple[int, int]:
     """The real and the synthetic examples of each class in a step."""
-    real = max(SMALLEST_BATCH, round(REAL_BATCH * _shrinkage(layout)))
-    synthetic = max(SMALLEST_BATCH, round(SYNTHETIC_BATCH * _shrinkage(layout)))
+    real = max(SMALLEST_BATCH, round(REAL_BATCH * shrinkage(layout)))
+    synthetic = max(SMALLEST_BATCH, round(SYNTHETIC_BATCH * shrinkage(layout)))
     return settings.real_batch or real, settings.synthetic_batch or synthetic

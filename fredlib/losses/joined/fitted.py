@@ -8,7 +8,14 @@ from torch import Tensor
 
 from fredlib.losses.base import Workload
 from fredlib.losses.joined import terms
-from fredlib.losses.joined.choices import everyday_network, kernel_network, narrowed, with_storage
+from fredlib.losses.joined.choices import (
+    everyday_network,
+    kernel_network,
+    narrowed,
+    shrinkage,
+    with_brief_teacher,
+    with_storage,
+)
 from fredlib.losses.joined.kernels import LEARNER_PASSES, POOL_BATCH, Blend, Learner, Pool
 from fredlib.losses.joined.loss import JoinedLoss, Turn
 from fredlib.losses.joined.settings import (
@@ -24,6 +31,9 @@ from fredlib.runtime.settings import Json
 #: The fit grows with the square of the classes. Past the first count, a step takes the second.
 MOST_CLASSES = 200
 CLASS_BATCH = 100
+#: Where the settings leave it open, a real batch is the first size, or shrinks towards the second.
+REAL_BATCH = 2000
+SMALLEST_REAL_BATCH = 400
 
 S = TypeVar("S", bound=GPSettings)
 
@@ -42,7 +52,7 @@ class _Fitted(JoinedLoss[S]):
         return total if total <= MOST_CLASSES else CLASS_BATCH
 
     def real_per_class(self, classes: int) -> int:
-        return max(1, self.settings.real_batch // classes)
+        return max(1, _real_batch(self.settings, self.problem.layout) // classes)
 
     def draw_support(
         self, labels: Tensor, count: int, generator: torch.Generator
@@ -63,7 +73,7 @@ class _Fitted(JoinedLoss[S]):
     @classmethod
     def passes(cls, settings: S, work: Workload) -> float:
         training = 3 * min(work.examples, POOL_BATCH) if settings.lifetime > 1 else 0
-        return settings.real_batch + 2 * work.batch(settings) + training
+        return _real_batch(settings, work.layout) + 2 * work.batch(settings) + training
 
 
 class GP(_Fitted[GPSettings]):
@@ -127,7 +137,7 @@ class Compact(_Fitted[CompactSettings]):
     """
 
     Settings = CompactSettings
-    default_steps = 3000
+    default_steps = 2500
     default_step = 0.06
 
     def make_turns(self) -> list[Turn]:
@@ -142,7 +152,11 @@ class Compact(_Fitted[CompactSettings]):
 
     @classmethod
     def complete(cls, options: Json) -> Json:
-        return with_storage(options, rate=0.4, thrift=0.2)
+        usual = CompactSettings.teacher_steps
+        options = with_brief_teacher(options, usual, per_step=4, per_minute=400)
+        # So low a rate suits 32 x 32 colour images, and asks for too many of any other kind.
+        caps = {} if options.keys() & {"rate", "images"} else {"capped": True}
+        return with_storage(options, rate=0.1, thrift=0.2, **caps)
 
     @classmethod
     def architecture(
@@ -153,5 +167,9 @@ class Compact(_Fitted[CompactSettings]):
     @classmethod
     def passes(cls, settings: CompactSettings, work: Workload) -> float:
         if settings.teacher_steps:
-            return settings.real_batch + 2 * work.batch(settings)
+            return _real_batch(settings, work.layout) + 2 * work.batch(settings)
         return super().passes(settings, work)
+
+
+def _real_batch(settings: GPSettings, layout: Layout) -> int:
+    return settings.real_batch or max(SMALLEST_REAL_BATCH, round(REAL_BATCH * shrinkage(layout)))

@@ -27,7 +27,7 @@ class JoinedSettings(LossSettings):
 class GPSettings(JoinedSettings):
     """How the last layer is fitted to the set's labels, and the pool that trains on the set."""
 
-    real_batch: int = setting(400, "real examples per step", at_least=1)
+    real_batch: int | None = setting(400, "real examples per step", at_least=1)
     fit_steps: int = setting(50, "steps of the softmax fit", at_least=1)
     ridge: float | None = setting(
         None,
@@ -52,12 +52,17 @@ class PortableSettings(GPSettings):
 class CompactSettings(GPSettings):
     """Those of `gp`, the teacher's training, and the weights of the two added terms."""
 
+    real_batch: int | None = setting(
+        None, "real examples per step (default: 2,000, or down to 400 above 32 pixels)", at_least=1
+    )
     last_width: int = setting(128, "most channels of the kernel's last block", at_least=1)
     teacher_steps: int = setting(
-        1500, "most updates of the teacher; with 0, the pool of gp is the kernel", at_least=0
+        8000,
+        "most updates of the teacher, fewer in a short run; with 0, the pool of gp is the kernel",
+        at_least=0,
     )
-    centres: float = setting(8.0, "weight of each class's mean feature", at_least=0)
-    confidence: float = setting(0.0, "weight of the blend's cross-entropy on the set", at_least=0)
+    centres: float = setting(24.0, "weight of each class's mean feature", at_least=0)
+    confidence: float = setting(0.5, "weight of the blend's cross-entropy on the set", at_least=0)
 
 
 @dataclass(frozen=True, kw_only=True)
