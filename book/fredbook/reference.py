@@ -145,7 +145,7 @@ def _resolved(loss: str | None, storage: str | None, is_table: bool) -> Json | N
 
 
 def _default(field: dataclasses.Field[Any], owners: list[str], is_table: bool) -> str:
-    """Such as "0.2 under `everyday`; 0.4 under `compact`; otherwise 2"."""
+    """Such as "0.2 under `everyday`; 0.1 under `compact`; otherwise 2"."""
     usual = _resolved(None, None, is_table) or {}
     if field.name == "loss":
         return _shown(usual["loss"], field)

@@ -40,8 +40,8 @@ def test_every_link_to_an_option_leads_to_one():
     ("name", "default"),
     [
         ("loss", "`everyday`. For a table: `table`"),
-        ("rate", "0.2 under `everyday`; 0.4 under `compact`; otherwise 2"),
-        ("centres", "24 under `everyday`; 5 under `portable`; 8 under `compact`"),
+        ("rate", "0.2 under `everyday`; 0.1 under `compact`; otherwise 2"),
+        ("centres", "24 under `everyday`, `compact`; 5 under `portable`"),
         ("ipc", "2 with `haba`; otherwise 1"),
         ("init", "`blends` under `everyday`, `probe` with `packed`; `herding` under `probe` with"),
         ("parameterization", "`packed` under `everyday`, `portable`, `compact`, `probe`; "),

@@ -15,8 +15,12 @@ from fredlib.distillation import pose_problem, start_loop
 from fredlib.distillation.plan import Plan
 from fredlib.runtime.hardware import Hardware
 
-#: Options that keep one step of a costly loss short.
-BRIEF = {"tm": {"unroll": 3, "experts": 1}, "bptt": {"unroll": 3}, "compact": {"teacher_steps": 5}}
+#: Options that keep one step of a costly loss short, and its work the same in both versions.
+BRIEF: dict[str, dict] = {
+    "tm": {"unroll": 3, "experts": 1},
+    "bptt": {"unroll": 3},
+    "compact": {"teacher_steps": 5, "images": 80, "real_batch": 400, "confidence": 0},
+}
 #: `portable` has this many kinds of step, which take turns.
 STEPS = 7
 

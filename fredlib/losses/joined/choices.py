@@ -32,9 +32,8 @@ def with_storage(options: Json, **for_packed: object) -> Json:
 
 def with_brief_teacher(options: Json, usual: int, per_step: int, per_minute: int) -> Json:
     """`options`, with fewer `teacher_steps` than usual if they would take most of a short run."""
-    updates = per_step * options.get("steps", 0) or math.ceil(
-        per_minute * options.get("minutes", 0)
-    )
+    steps, minutes = options.get("steps", 0), options.get("minutes", 0)
+    updates = per_step * steps or math.ceil(per_minute * minutes)
     return {"teacher_steps": updates} | options if 0 < updates < usual else options
 
 

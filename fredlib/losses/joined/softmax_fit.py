@@ -6,8 +6,13 @@ With λ the gradient for w_(t+1), the walk back is
 
     μ = λ + 0.9 μ      δ_t = p_t ⊙ (μ - Σ_classes p_t μ)      λ -= S δ_t      dS = -Σ_t δ_t w_tᵀ
 
-so dS is one matrix product, where autograd would add up a matrix for every step. If S is given by
-features, as S = Ψ Ψᵀ, then dΨ = -Σ_t δ_t (Ψᵀ w_t)ᵀ + w_t (Ψᵀ δ_t)ᵀ.
+so dS is one matrix product, where autograd would add up a matrix for every step.
+
+If S is given by features, as S = Ψ Ψᵀ, the same steps move the last layer's own weights Ψᵀ w, and
+with w and λ now standing for those and their gradient,
+
+    p_t = softmax(Ψ w_t)      v = 0.9 v + Ψᵀ (Y - p_t)
+    δ_t = p_t ⊙ (Ψ μ - Σ_classes p_t Ψ μ)      λ -= Ψᵀ δ_t      dΨ = Σ_t (Y - p_t) μᵀ - δ_t w_tᵀ
 
 In the code, classes run down the rows, (classes, m), where a softmax over a few is quickest.
 """
@@ -42,14 +47,14 @@ def softmax_logits(own: Tensor, theirs: Tensor, labels: Tensor, steps: int, half
     """
     count, features = own.shape
     if count <= features * (MOST_FOR_HALF_KERNEL if half else 1):
-        weights = softmax_weights(own @ own.T, labels, steps)
+        layer = softmax_weights(own @ own.T, labels, steps).T @ own
     else:
         rough = own.detach().bfloat16() if half else own.detach()
         # Ψᵀ Ψ has the trace and the norm of K, so the smaller of the two serves.
         gram = rough.T @ rough if count > features else rough @ rough.T
-        rate = _rate(gram, own.square().sum() / len(gram))
-        weights = rate * _Fit.apply(rate.sqrt() * own, labels, steps, rough.dtype)
-    return F.linear(theirs, weights.T @ own)
+        root = _rate(gram, own.square().sum() / len(gram)).sqrt()
+        layer = root * _Fit.apply(root * own, labels, steps, rough.dtype).T
+    return F.linear(theirs, layer)
 
 
 def _rate(gram: Tensor, size: Tensor) -> Tensor:
@@ -65,21 +70,24 @@ class _Fit(torch.autograd.Function):
         ctx: Any, matrix: Tensor, labels: Tensor, steps: int, factor_type: torch.dtype | None
     ) -> Tensor:
         ctx.factored = factor_type is not None
-        ctx.matrix = matrix.to(factor_type or matrix.dtype)
-        # A CPU multiplies fastest along the stored rows of both factors, so Ψᵀ gets a copy.
-        ctx.columns = ctx.matrix.T.contiguous().T if ctx.factored else ctx.matrix
+        matrix = matrix.to(factor_type or matrix.dtype)
+        ctx.matrix = ctx.transposed = matrix  # S is symmetric
+        if ctx.factored:
+            # A CPU multiplies fastest if the right factor is stored by columns.
+            ctx.matrix, ctx.transposed = matrix.T.contiguous().T, matrix.T
         ctx.visited = []
 
-        targets = (labels.T.to(matrix.dtype) + 1 / labels.shape[1]).contiguous()
-        w = torch.zeros_like(targets)
-        velocity = torch.zeros_like(targets)
+        exact_type = torch.promote_types(matrix.dtype, torch.float32)
+        targets = (labels.T.to(exact_type) + 1 / labels.shape[1]).contiguous()
+        w = targets.new_zeros(len(targets), matrix.shape[1])
+        velocity = torch.zeros_like(w)
         for _ in range(steps):
-            rounded = w.to(ctx.matrix)
-            w_matrix = rounded @ ctx.columns
-            logits = w_matrix @ ctx.matrix.T if ctx.factored else w_matrix
-            chances = logits.softmax(0, dtype=w.dtype)
-            ctx.visited.append((chances, rounded, w_matrix))
-            velocity = (targets - chances).add_(velocity, alpha=MOMENTUM)
+            rounded = w.to(matrix)
+            chances = (rounded @ ctx.transposed).softmax(0, dtype=exact_type)
+            errors = (targets - chances).to(matrix)
+            ctx.visited.append((chances, errors, rounded))
+            push = errors @ ctx.matrix if ctx.factored else errors
+            velocity = push.add(velocity, alpha=MOMENTUM)
             w = w + velocity
         return w.T
 
@@ -89,17 +97,17 @@ class _Fit(torch.autograd.Function):
         for_w = cotangent.T.clone(memory_format=torch.contiguous_format)
         mu = torch.zeros_like(for_w)
         left, right = [], []  # the gradient for the matrix is -Σ leftᵀ right
-        for chances, w, w_matrix in reversed(ctx.visited):
+        for chances, errors, w in reversed(ctx.visited):
             mu = for_w.add(mu, alpha=MOMENTUM)
-            delta = torch.ops.aten._softmax_backward_data(mu, chances, 0, mu.dtype).to(ctx.matrix)
-            delta_matrix = delta @ ctx.columns
+            for_errors = mu
             if ctx.factored:
-                for_w -= delta_matrix @ ctx.matrix.T
-                left += [delta, w]
-                right += [w_matrix, delta_matrix]
-            else:
-                for_w -= delta_matrix
-                left.append(delta)
-                right.append(w)
+                rounded = mu.to(w)
+                for_errors = (rounded @ ctx.transposed).to(mu)
+                left.append(-errors)
+                right.append(rounded)
+            delta = torch.ops.aten._softmax_backward_data(for_errors, chances, 0, mu.dtype).to(w)
+            for_w -= delta @ ctx.matrix
+            left.append(delta)
+            right.append(w)
         for_matrix = torch.cat(left).T @ -torch.cat(right)
         return for_matrix.to(cotangent.dtype), None, None, None

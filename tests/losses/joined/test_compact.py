@@ -9,6 +9,8 @@ from fredlib.distillation.plan import Plan
 from fredlib.losses.joined import Compact, terms
 from fredlib.networks import Architecture, ConvNet
 from fredlib.networks.training import Trainer
+from fredlib.parameterizations.packed import images_per_class
+from fredlib.problem import Layout
 from fredlib.runtime.hardware import Hardware
 
 SMALL = {"loss": "compact", "width": 8, "real_batch": 24, "fit_steps": 3, "teacher_steps": 2}
@@ -39,6 +41,40 @@ def test_a_size_is_enough_and_frequency_options_still_store_frequencies(toy):
     assert Plan.from_options({"loss": "compact", "rate": 3}).storage.rate == 3
     small = fredlib.distill(toy(), bytes="3k", steps=3, **SMALL)
     assert 2700 < len(small.to_bytes()) <= 3000
+
+
+@pytest.mark.parametrize(
+    ("shape", "rows", "options", "per_class"),
+    [
+        ((3, 32, 32), 50_000, {}, 307),  # 40 bytes each
+        ((1, 28, 28), 60_000, {}, 78),
+        ((3, 32, 32), 600, {}, 20),  # a third of the data
+        ((3, 128, 128), 9_469, {}, 20),  # ten million values
+        ((1, 28, 28), 600, {"rate": 0.4}, 80),
+        ((1, 28, 28), 600, {"rate": 0.4, "capped": True}, 20),
+        ((1, 28, 28), 600, {"capped": False}, 320),
+        ((1, 28, 28), 600, {"images": 500}, 500),
+    ],
+)
+def test_the_count_suits_the_data_unless_it_is_given(shape, rows, options, per_class):
+    storage = Plan.from_options({"loss": "compact"} | options).storage
+    assert images_per_class(storage, Layout(shape, 10), rows) == per_class
+
+
+@pytest.mark.parametrize(
+    ("options", "updates"),
+    [({}, 8000), ({"steps": 100}, 400), ({"minutes": 2}, 800), ({"steps": 9000}, 8000)],
+)
+def test_a_short_run_has_a_brief_teacher(options, updates):
+    options = {"loss": "compact"} | options
+    assert Plan.from_options(options).loss.teacher_steps == updates
+    assert Plan.from_options(options | {"teacher_steps": 1500}).loss.teacher_steps == 1500
+
+
+@pytest.mark.parametrize(("side", "real"), [(8, 2000), (48, 888), (80, 400)])
+def test_large_images_get_a_smaller_real_batch(toy, posed, side, real):
+    plan, problem = posed(toy((1, side, side), (3, 3)), loss="compact", width=8)
+    assert len(Compact(plan.loss, problem, 1).draw(0, 2).real.rows) == real
 
 
 def test_the_file_names_the_full_network_and_not_the_kernel(toy):

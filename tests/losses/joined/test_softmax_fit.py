@@ -37,10 +37,11 @@ def test_both_forms_equal_plain_autograd(examples, features, steps):
     torch.testing.assert_close(ours, outcome(by_autograd, examples, features, steps))
 
 
-def test_bfloat16_factors_are_close():
-    ours = outcome(softmax_logits, 300, 64, 50, True, dtype=torch.float32)
-    for found, exact in zip(ours, outcome(by_autograd, 300, 64, 50), strict=True):
-        assert (found - exact).norm() < 0.15 * exact.norm()
+@pytest.mark.parametrize(("examples", "features"), [(300, 64), (300, 256), (100, 256)])
+def test_bfloat16_factors_are_close(examples, features):
+    ours = outcome(softmax_logits, examples, features, 50, True, dtype=torch.float32)
+    for found, exact in zip(ours, outcome(by_autograd, examples, features, 50), strict=True):
+        assert (found - exact).norm() < 0.05 * exact.norm()
 
 
 @pytest.mark.parametrize(
