@@ -29,6 +29,8 @@ LEVEL_BYTES = 0.5
 #: The real examples whose spectra give the units in which coefficients learn.
 SAMPLED_EXAMPLES = 512
 BISECTIONS = 14
+#: Each update multiplies Δ by (the codes' size / their room) to this power, unless a run says.
+TRACKING = 0.5
 #: In a `capped` set, these limit the count of examples that `rate` gives.
 FEWEST_BYTES_PER_EXAMPLE = 40
 FEWEST_ROWS_PER_EXAMPLE = 3
@@ -57,6 +59,9 @@ class PackedSettings(StorageSettings):
         0.7, "a coefficient's steps grow with this power of its real deviation", at_least=0
     )
     thrift: float = setting(0.1, "weight of the file's size in the loss", at_least=0)
+    tracking: float | None = setting(
+        None, "how quickly the rounding follows the file's size (default: 0.5)", above=0
+    )
 
     def __post_init__(self) -> None:
         if isinstance(self.bytes, str):
@@ -175,7 +180,7 @@ class Packed(Parameterization[PackedSettings]):
         mean_codes = _round(magnitudes.detach() * to_codes).mean(0, keepdim=True)
         ratio = entropy.likeliest_ratio(mean_codes)
         size = rows * entropy.expected_bytes(mean_codes, ratio) + LEVEL_BYTES * (ratio > 0).sum()
-        next_step = self.state["step"] * (size / self.room).sqrt()
+        next_step = self.state["step"] * (size / self.room) ** (self.settings.tracking or TRACKING)
         state = {"step": next_step.maximum(self.largest() / entropy.LARGEST_CODE)}
         if not self.settings.thrift:
             return x.new_zeros(()), state
