@@ -72,6 +72,7 @@ def test_sizes_are_read_as_people_write_them(text, size):
         ({"bytes": "lots"}, "like 30000"),
         ({"bytes": 500}, "500 bytes cannot hold"),
         ({"bytes": "9k", "ipc": 2}, "bytes or ipc"),
+        ({"bytes": "9k", "tracking": 0}, "tracking"),
         ({"bytes": "9k", "k": 4}, "k is a setting of frequency"),
     ],
 )
@@ -98,10 +99,11 @@ def test_a_damaged_file_is_refused(damage, tmp_path):
         fredlib.load_distilled(path)
 
 
-@pytest.mark.parametrize("thrift", [0, 0.3])
-def test_values_and_gradients_are_plain_autograds(toy, posed, thrift):
+@pytest.mark.parametrize(("thrift", "tracking", "power"), [(0, None, 0.5), (0.3, 0.05, 0.05)])
+def test_values_and_gradients_are_plain_autograds(toy, posed, thrift, tracking, power):
     _, real = posed(toy((3, 8, 8)), **FAST)
-    packed = Packed.start(PackedSettings(images=20, bytes=3000, thrift=thrift), real)
+    chosen = PackedSettings(images=20, bytes=3000, thrift=thrift, tracking=tracking)
+    packed = Packed.start(chosen, real)
     learnt = packed.stored["coefficients"].mul_(4).requires_grad_()  # so that many pixels clip
     values, step = learnt * packed._units, packed.state["step"]
     codes = (values / step).round().detach()
@@ -117,7 +119,7 @@ def test_values_and_gradients_are_plain_autograds(toy, posed, thrift):
     penalty, state = packed.regularise(x, real, 0)
     assert torch.equal(x, plain) and packed.largest() == values.abs().max()
     torch.testing.assert_close(penalty, price)
-    torch.testing.assert_close(state["step"], step * (size / packed.room) ** 0.5)
+    torch.testing.assert_close(state["step"], step * (size / packed.room) ** power)
     ours, theirs = x.sin().mean() + penalty, plain.sin().mean() + price
     gradients = (torch.autograd.grad(each, learnt)[0] for each in (ours, theirs))
     torch.testing.assert_close(*gradients, atol=1e-8, rtol=1e-4)
