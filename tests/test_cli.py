@@ -152,6 +152,21 @@ def test_the_first_help_lists_every_command_without_loading_pytorch():
     assert printed.endswith("False\n")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="PyTorch has huge pages only on Linux")
+@pytest.mark.parametrize(("setting", "is_huge"), [(None, True), ("0", False)])
+def test_a_command_asks_for_huge_pages_before_pytorch_allocates(setting, is_huge, monkeypatch):
+    """Only with huge pages does PyTorch start every tensor at the start of a page."""
+    monkeypatch.delenv("THP_MEM_ALLOC_ENABLE", raising=False)
+    if setting:
+        monkeypatch.setenv("THP_MEM_ALLOC_ENABLE", setting)
+    script = (
+        "import fredlib.cli as c; c.main(['distill', '-h']); import torch;"
+        "print(torch.empty(2**24).data_ptr() % 4096 == 0)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.endswith(f"{is_huge}\n")
+
+
 def test_an_output_is_replaced_only_when_asked(tmp_path, capsys):
     (tmp_path / "x").write_text("mine")
     command = ["distill", "photos.npz", "--out", "x", "--steps", "0"]

@@ -1,6 +1,7 @@
 """Runs one command, and turns its outcome into an exit status."""
 
 import io
+import os
 import signal
 import sys
 import threading
@@ -23,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         arguments = sys.argv[1:]
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Faulting in small pages takes much of a step on large images. PyTorch reads this only once.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         with _ctrl_c_after_imports():
             return _run(list(arguments) or ["--help"])
