@@ -163,7 +163,8 @@ def trial_of(path):
 def test_a_named_set_has_a_record_and_keeps_its_budget(path):
     small, settings = load_distilled(path), trial_of(path).settings
     made, scored = settings["distillation"], settings["evaluation"]
-    assert (scored["networks"], scored["epochs"]) == (5, 1000)
+    networks = 1 if made["data"] == "imagenette-fastai" else 5  # one takes two hours of a core
+    assert (scored["networks"], scored["epochs"]) == (networks, 1000)
     budget = small.parameterization.layout.budget(1)
     assert path.stem == f"{made['data']}-ipc1{'-quantised' * ('bytes' in made)}"
     assert path.stat().st_size <= 4 * budget if "bytes" in made else small.numbers() <= budget
@@ -175,11 +176,9 @@ def test_a_named_set_has_a_record_and_keeps_its_budget(path):
 def test_a_named_set_scores_what_its_record_says(path, monkeypatch):
     monkeypatch.setenv("FREDLIB_DATA", os.environ["FREDLIB_VERIFY"])
     trial = trial_of(path)
-    data, protocol = (
-        trial.settings["distillation"]["data"],
-        trial.settings["evaluation"]["protocol"],
-    )
-    found = evaluate(path, data, protocol=protocol, device=os.environ.get("DEVICE"))
+    data = trial.settings["distillation"]["data"]
+    scoring = {name: trial.settings["evaluation"][name] for name in ("protocol", "networks")}
+    found = evaluate(path, data, **scoring, device=os.environ.get("DEVICE"))
     print(
         f"\n{path.name}: {spread(found.accuracies)}; its record has {spread(trial['accuracies'])}"
     )
