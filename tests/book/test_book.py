@@ -183,7 +183,8 @@ def test_a_named_set_scores_what_its_record_says(path, monkeypatch):
         f"\n{path.name}: {spread(found.accuracies)}; its record has {spread(trial['accuracies'])}"
     )
     gap, error = difference(found.accuracies, trial["accuracies"])
-    assert abs(gap) <= max(0.5, 2 * error)
+    # One network has an infinite error, so the book's noise of one seed caps the allowance.
+    assert abs(gap) <= max(0.5, min(2 * error, 2.8))
 
 
 def readme_figures(row):
