@@ -151,12 +151,12 @@ SETS = sorted(RESULTS.glob("sets/*.safetensors"))
 
 
 def trial_of(path):
-    """The record that scored this file with the most full ConvNets, on the test split."""
+    """The record of this file on the test split that has the most full ConvNets, then epochs."""
     checksum = hashlib.sha256(path.read_bytes()).hexdigest()
     trials = map(Record.read, RESULTS.glob("trial/*.json"))
     own = [each for each in trials if (each["set_checksum"], each["split"]) == (checksum, "test")]
     own = [t for t in own if t.settings["evaluation"].keys().isdisjoint({"network", "width"})]
-    return max(own, key=lambda each: len(each["accuracies"]))
+    return max(own, key=lambda t: (len(t["accuracies"]), t.settings["evaluation"]["epochs"]))
 
 
 @pytest.mark.parametrize("path", SETS, ids=lambda path: path.stem)
